@@ -14,8 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kedahealth/kedahealth/e2e/harness"
-	"github.com/kedahealth/kedahealth/internal/admission"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/keda/webhook"
 )
 
 // pinnedKEDA is the release of the module that the harness builds.
@@ -35,7 +35,7 @@ func TestPreflightAdmissionEqualsTheWebhook(t *testing.T) {
 	t.Parallel()
 	const casesPerSeed = 100
 	c := sharedCluster(t)
-	reviewer := admission.NewReviewer(pinnedKEDA(t))
+	reviewer := webhook.NewReviewer(pinnedKEDA(t))
 	for seed, limits := range []string{"", "{type: Container, max: {cpu: 8}}", "{type: Pod, max: {cpu: 8}}, {type: Container, defaultRequest: {memory: 1Mi}}"} {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
@@ -59,7 +59,7 @@ func TestPreflightAdmissionEqualsTheWebhook(t *testing.T) {
 				pending = append(pending, parse(subject)...)
 				surroundings.WriteString(others)
 			}
-			var model admission.Cluster
+			var model webhook.Cluster
 			for _, object := range parse(surroundings.String()) {
 				object.SetLabels(map[string]string{harness.Unseen: "true", harness.Unvalidated: "true"})
 				if err := c.ApplyObject(t, namespace, object); err != nil {
@@ -93,7 +93,7 @@ func TestPreflightAdmissionEqualsTheWebhook(t *testing.T) {
 func TestPreflightAdmissionTripsOverABystander(t *testing.T) {
 	t.Parallel()
 	c := sharedCluster(t)
-	reviewer, namespace := admission.NewReviewer(pinnedKEDA(t)), c.Namespace(t)
+	reviewer, namespace := webhook.NewReviewer(pinnedKEDA(t)), c.Namespace(t)
 	objects := harness.Objects(t, generatedObject("autoscaling/v2", "HorizontalPodAutoscaler", "name: stale",
 		"scaleTargetRef: {apiVersion: apps/v1, kind: Rollout, name: web}", "maxReplicas: 2")+
 		generatedObject("keda.sh/v1alpha1", "ScaledObject", "name: web", "scaleTargetRef: {name: web}", "triggers: [{type: cron, metadata: {}}]")+
@@ -104,22 +104,22 @@ func TestPreflightAdmissionTripsOverABystander(t *testing.T) {
 	if err := c.ApplyObject(t, namespace, objects[0]); err != nil {
 		t.Fatal(err)
 	}
-	var model admission.Cluster
+	var model webhook.Cluster
 	model.Put(objects[0])
 	for _, object := range objects[1:] {
 		harness.Eventually(t, "the answers agree", func() error { return compareAdmission(t, c, object, reviewer.Review(object, &model), true) })
 	}
 }
 
-func compareAdmission(t *testing.T, c *harness.Cluster, object *unstructured.Unstructured, denials []admission.Denial, dryRun bool) error {
+func compareAdmission(t *testing.T, c *harness.Cluster, object *unstructured.Unstructured, denials []webhook.Denial, dryRun bool) error {
 	options := metav1.ApplyOptions{FieldManager: "preflight"}
 	if dryRun {
 		options.DryRun = []string{metav1.DryRunAll}
-		denials = slices.DeleteFunc(slices.Clone(denials), func(d admission.Denial) bool { return d.SkippedOnDryRun })
+		denials = slices.DeleteFunc(slices.Clone(denials), func(d webhook.Denial) bool { return d.SkippedOnDryRun })
 	}
 	_, answer := c.Resource(t, object.GetNamespace(), object.GetKind()).Apply(t.Context(), object.GetName(), object, options)
-	agrees := answer == nil && len(denials) == 0 || answer != nil && slices.ContainsFunc(denials, func(d admission.Denial) bool {
-		if d.Cause == admission.Schema || d.Cause == admission.UnknownField { // the API server's wording varies
+	agrees := answer == nil && len(denials) == 0 || answer != nil && slices.ContainsFunc(denials, func(d webhook.Denial) bool {
+		if d.Cause == webhook.Schema || d.Cause == webhook.UnknownField { // the API server's wording varies
 			return !strings.Contains(answer.Error(), "admission webhook") && strings.Contains(answer.Error(), d.Path[len(d.Path)-1])
 		}
 		return strings.Contains(answer.Error(), d.Message)

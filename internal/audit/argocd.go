@@ -71,18 +71,18 @@ func (h argoCDHost) checksFor(table health.Table) []inForce {
 	return checks
 }
 
-func (argoCDHost) ask(ctx context.Context, runner *engine.Runner, check inForce, object *unstructured.Unstructured) (engine.Answer, error) {
+func (argoCDHost) ask(ctx context.Context, runner *engine.Runner, check inForce, obj *unstructured.Unstructured) (engine.Answer, error) {
 	switch {
-	case object.GetDeletionTimestamp() != nil: // Argo CD's own answer, whatever the script's
+	case obj.GetDeletionTimestamp() != nil: // Argo CD's own answer, whatever the script's
 		return engine.Answer{Status: string(health.ArgoCDProgressing)}, nil
 	case check.engine == engine.Check{}:
 		return engine.Answer{Status: string(health.ArgoCDHealthy)}, nil
 	default:
-		return runner.Run(ctx, check.engine, object.Object)
+		return runner.Run(ctx, check.engine, obj.Object)
 	}
 }
 
-func (argoCDHost) disagreement(answer engine.Answer, verdict health.Verdict, object *unstructured.Unstructured, policy health.Policy, check inForce) (id, want string) {
+func (argoCDHost) disagreement(answer engine.Answer, verdict health.Verdict, obj *unstructured.Unstructured, policy health.Policy, check inForce) (id, want string) {
 	want = string(verdict.ArgoCD)
 	if answer.Error != "" {
 		return scriptError, want
@@ -93,7 +93,7 @@ func (argoCDHost) disagreement(answer engine.Answer, verdict health.Verdict, obj
 	}
 	// Healthy and Suspended are both sound for a pause, until somebody has chosen.
 	_, ours := check.generated()
-	chosen := ours || policy.Paused != "" || object.GetAnnotations()[health.PausedAnnotation] != ""
+	chosen := ours || policy.Paused != "" || obj.GetAnnotations()[health.PausedAnnotation] != ""
 	switch {
 	case answer.Status == want, passes && !chosen:
 		return "", want

@@ -37,9 +37,9 @@ type Holder struct {
 }
 
 // HoldsChecks reports whether an object is of a sort that [Run] reads checks from.
-func HoldsChecks(object *unstructured.Unstructured) bool {
-	_, isArgoCD := argoCDSettings(object)
-	return isArgoCD || isFlux(object)
+func HoldsChecks(obj *unstructured.Unstructured) bool {
+	_, isArgoCD := argoCDSettings(obj)
+	return isArgoCD || isFlux(obj)
 }
 
 // host is how one tool finds, runs and acts on checks.
@@ -150,8 +150,8 @@ func checkSets(request Request) []checkSet {
 func (r Request) subjectsFor(objects []*unstructured.Unstructured, everyKind bool) []Subject {
 	var subjects []Subject
 	if !r.Recorded {
-		for _, object := range objects {
-			subjects = append(subjects, Subject{cluster.RefOf(object).String(), object})
+		for _, obj := range objects {
+			subjects = append(subjects, Subject{cluster.RefOf(obj).String(), obj})
 		}
 		return subjects
 	}

@@ -14,21 +14,21 @@ import (
 	"github.com/kedahealth/kedahealth/internal/audit/engine"
 	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/codegen"
-	"github.com/kedahealth/kedahealth/internal/input"
+	"github.com/kedahealth/kedahealth/internal/manifest"
 	"github.com/kedahealth/kedahealth/internal/redact"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
-func isFlux(object *unstructured.Unstructured) bool {
-	kind := cluster.RefOf(object).Kind
-	return kind == flux.Kustomization || kind == flux.HelmRelease || kind.Kind == "" && len(expressionsOf(object)) > 0
+func isFlux(obj *unstructured.Unstructured) bool {
+	kind := cluster.RefOf(obj).Kind
+	return kind == flux.Kustomization || kind == flux.HelmRelease || kind.Kind == "" && len(expressionsOf(obj)) > 0
 }
 
-func expressionsOf(object *unstructured.Unstructured) fluxHost {
-	if object.GetKind() == "" && object.Object["spec"] == nil {
-		object = &unstructured.Unstructured{Object: map[string]any{"spec": object.Object}}
+func expressionsOf(obj *unstructured.Unstructured) fluxHost {
+	if obj.GetKind() == "" && obj.Object["spec"] == nil {
+		obj = &unstructured.Unstructured{Object: map[string]any{"spec": obj.Object}}
 	}
-	return flux.ChecksOf(object)
+	return flux.ChecksOf(obj)
 }
 
 // fluxSet is not relevant for a holder that has neither KEDA objects nor expressions for them.
@@ -80,7 +80,7 @@ func fluxFix(holder Holder) func(health.Policy) string {
 		switch {
 		case holder.GetKind() == "":
 			return command
-		case holder.Supplied && holder.File != input.StdinName:
+		case holder.Supplied && holder.File != manifest.StdinName:
 			return command + " --merge " + redact.Shell(holder.File)
 		default:
 			return command + " --merge FILE, where FILE defines this " + holder.GetKind() + " in Git"
@@ -108,21 +108,21 @@ func (h fluxHost) checksFor(table health.Table) []inForce {
 	return []inForce{{name: "plain kstatus"}}
 }
 
-func (fluxHost) ask(ctx context.Context, runner *engine.Runner, check inForce, object *unstructured.Unstructured) (engine.Answer, error) {
+func (fluxHost) ask(ctx context.Context, runner *engine.Runner, check inForce, obj *unstructured.Unstructured) (engine.Answer, error) {
 	if check.engine != (engine.Check{}) {
-		return runner.Run(ctx, check.engine, object.Object)
+		return runner.Run(ctx, check.engine, obj.Object)
 	}
-	result, err := status.Compute(object)
+	result, err := status.Compute(obj)
 	if err != nil {
 		return engine.Answer{Error: err.Error()}, nil
 	}
 	return engine.Answer{Status: string(result.Status)}, nil
 }
 
-func (fluxHost) disagreement(answer engine.Answer, verdict health.Verdict, object *unstructured.Unstructured, _ health.Policy, _ inForce) (id, want string) {
+func (fluxHost) disagreement(answer engine.Answer, verdict health.Verdict, obj *unstructured.Unstructured, _ health.Policy, _ inForce) (id, want string) {
 	want = string(verdict.KStatus)
 	// CEL cannot avoid an error where there is no status, and Flux then polls, as it should.
-	unavoidable := !answer.Hopeless && object.Object["status"] == nil && verdict.State == health.Progressing
+	unavoidable := !answer.Hopeless && obj.Object["status"] == nil && verdict.State == health.Progressing
 	if answer.Error != "" && !unavoidable {
 		return scriptError, want
 	}

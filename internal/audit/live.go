@@ -38,8 +38,8 @@ func Holders(ctx context.Context, client *cluster.Client, namespace string) ([]H
 		if err != nil && !errors.Is(err, cluster.ErrNotInstalled) {
 			return nil, nil, err
 		}
-		for _, object := range objects {
-			holders = append(holders, Holder{Unstructured: object})
+		for _, obj := range objects {
+			holders = append(holders, Holder{Unstructured: obj})
 		}
 	}
 	return holders, gaps, nil

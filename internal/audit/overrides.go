@@ -17,25 +17,25 @@ import (
 const customizations = "resource.customizations"
 
 // argoCDSettings returns the data of argocd-cm, from the ConfigMap or from what becomes it.
-func argoCDSettings(object *unstructured.Unstructured) (map[string]string, bool) {
-	switch kind := object.GetKind(); {
+func argoCDSettings(obj *unstructured.Unstructured) (map[string]string, bool) {
+	switch kind := obj.GetKind(); {
 	case kind == "ConfigMap":
-		settings := textsAt(object.Object, "data")
+		settings := textsAt(obj.Object, "data")
 		customizes := slices.ContainsFunc(slices.Collect(maps.Keys(settings)), func(key string) bool { return strings.HasPrefix(key, customizations) })
-		return settings, customizes || object.GetName() == "argocd-cm"
-	case kind == "ArgoCD" && object.GroupVersionKind().Group == argocd.Application.Group:
+		return settings, customizes || obj.GetName() == "argocd-cm"
+	case kind == "ArgoCD" && obj.GroupVersionKind().Group == argocd.Application.Group:
 		var checks []argocd.Check
-		list, _, _ := unstructured.NestedSlice(object.Object, "spec", "resourceHealthChecks")
+		list, _, _ := unstructured.NestedSlice(obj.Object, "spec", "resourceHealthChecks")
 		for _, entry := range list {
 			fields, _ := entry.(map[string]any)
 			check := textsAt(fields)
 			checks = append(checks, argocd.Check{Group: check["group"], Kind: check["kind"], Script: check["check"]})
 		}
 		settings := argocd.Keys(checks)
-		maps.Copy(settings, textsAt(object.Object, "spec", "extraConfig"))
+		maps.Copy(settings, textsAt(obj.Object, "spec", "extraConfig"))
 		return settings, true
 	case kind == "":
-		settings := textsAt(object.Object, "configs", "cm")
+		settings := textsAt(obj.Object, "configs", "cm")
 		return settings, len(settings) > 0
 	default:
 		return nil, false
@@ -43,8 +43,8 @@ func argoCDSettings(object *unstructured.Unstructured) (map[string]string, bool)
 }
 
 // textsAt reads a map whose values become text on their way into a ConfigMap.
-func textsAt(object map[string]any, path ...string) map[string]string {
-	value, _, _ := unstructured.NestedFieldNoCopy(object, path...)
+func textsAt(obj map[string]any, path ...string) map[string]string {
+	value, _, _ := unstructured.NestedFieldNoCopy(obj, path...)
 	fields, _ := value.(map[string]any)
 	texts := make(map[string]string, len(fields))
 	for key, field := range fields {

@@ -15,7 +15,7 @@ import (
 	"github.com/kedahealth/kedahealth/internal/audit"
 	"github.com/kedahealth/kedahealth/internal/audit/engine"
 	"github.com/kedahealth/kedahealth/internal/cluster"
-	"github.com/kedahealth/kedahealth/internal/input"
+	"github.com/kedahealth/kedahealth/internal/manifest"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
@@ -142,7 +142,7 @@ func (o *auditOptions) suppliedChecks() ([]audit.Holder, error) {
 	if len(o.checks) == 0 {
 		return nil, nil
 	}
-	documents, err := input.Read(o.checks, input.Options{Stdin: o.in, Fragments: true})
+	documents, err := manifest.Read(o.checks, manifest.Options{Stdin: o.in, Fragments: true})
 	if err != nil {
 		return nil, err
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/atomicfile"
 	"github.com/kedahealth/kedahealth/internal/explain"
-	"github.com/kedahealth/kedahealth/internal/findings"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
@@ -22,7 +22,7 @@ type explainOptions struct {
 	selection selection
 	format    report.Format
 	policy    health.Policy
-	keda      findings.Installation
+	keda      object.Installation
 	complete  bool
 	dump      string
 }

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kedahealth/kedahealth/internal/input"
 	"github.com/kedahealth/kedahealth/internal/keda"
-	"github.com/kedahealth/kedahealth/internal/kustomize"
+	"github.com/kedahealth/kedahealth/internal/manifest"
+	"github.com/kedahealth/kedahealth/internal/manifest/kustomize"
 	"github.com/kedahealth/kedahealth/internal/preflight"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
@@ -115,8 +115,8 @@ func (o *preflightOptions) run(ctx context.Context, streams streams) error {
 }
 
 // read builds the kustomize folders among paths if -k is in use, and reads the rest as they are.
-func (o *preflightOptions) read(paths []string, streams streams) ([]input.Document, error) {
-	var built []input.Document
+func (o *preflightOptions) read(paths []string, streams streams) ([]manifest.Document, error) {
+	var built []manifest.Document
 	var plain []string
 	for _, path := range paths {
 		file := kustomize.File(path)
@@ -133,7 +133,7 @@ func (o *preflightOptions) read(paths []string, streams streams) ([]input.Docume
 		}
 		plain = append(plain, path)
 	}
-	documents, err := input.Read(plain, input.Options{Stdin: streams.in})
+	documents, err := manifest.Read(plain, manifest.Options{Stdin: streams.in})
 	return append(built, documents...), err
 }
 

@@ -14,7 +14,7 @@ import (
 
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/cluster"
-	"github.com/kedahealth/kedahealth/internal/input"
+	"github.com/kedahealth/kedahealth/internal/manifest"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
@@ -68,7 +68,7 @@ type loaded struct {
 	// client is the cluster that was read, and nil with -f.
 	client *cluster.Client
 	// documents is everything in the files, whether selected or not.
-	documents []input.Document
+	documents []manifest.Document
 	// asked is the selection with its namespace settled.
 	asked cluster.Selection
 	files []string
@@ -110,12 +110,12 @@ func (s *selection) loadFiles(ctx context.Context, streams streams) (loaded, err
 	return loaded{Selected: selected, documents: documents, asked: asked, files: s.files}, err
 }
 
-func (s *selection) readFiles(streams streams) ([]input.Document, error) {
-	options := input.Options{Stdin: streams.in}
+func (s *selection) readFiles(streams streams) ([]manifest.Document, error) {
+	options := manifest.Options{Stdin: streams.in}
 	if s.selectableOnly {
 		options.Keep = func(kind schema.GroupVersionKind) bool { return cluster.Selectable(kind.GroupKind()) }
 	}
-	return input.Read(s.files, options)
+	return manifest.Read(s.files, options)
 }
 
 // connect returns the cluster and what to ask of it, without contacting it.

@@ -66,8 +66,8 @@ func (c *connection) names(ctx context.Context, set cluster.Ref) []string {
 	defer cancel()
 	objects, _ := client.List(ctx, cluster.Query{Ref: set})
 	names := make([]string, len(objects))
-	for i, object := range objects {
-		names[i] = object.GetName()
+	for i, obj := range objects {
+		names[i] = obj.GetName()
 	}
 	slices.Sort(names)
 	return slices.Compact(names)

@@ -18,13 +18,13 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kedahealth/kedahealth/health"
-	"github.com/kedahealth/kedahealth/internal/findings"
-	"github.com/kedahealth/kedahealth/internal/input"
+	"github.com/kedahealth/kedahealth/internal/manifest"
+	"github.com/kedahealth/kedahealth/internal/monitor/feed"
+	"github.com/kedahealth/kedahealth/internal/monitor/judge"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/redact"
 	"github.com/kedahealth/kedahealth/internal/server"
 	"github.com/kedahealth/kedahealth/internal/server/auth"
-	"github.com/kedahealth/kedahealth/internal/server/feed"
-	"github.com/kedahealth/kedahealth/internal/server/judge"
 )
 
 // authMode is a value of --auth. It is empty when the flag is not given.
@@ -47,7 +47,7 @@ type serveOptions struct {
 	streams
 	connection
 	judge judge.Options
-	keda  findings.Installation
+	keda  object.Installation
 
 	listen, basePath  string
 	certFile, keyFile string
@@ -179,7 +179,7 @@ func (o *serveOptions) feed(log *slog.Logger) (feed.Feed, error) {
 }
 
 func (o *serveOptions) filesFeed() (feed.Feed, error) {
-	documents, err := input.Read(o.files, input.Options{Stdin: o.in})
+	documents, err := manifest.Read(o.files, manifest.Options{Stdin: o.in})
 	if err != nil {
 		return nil, err
 	}

@@ -48,8 +48,8 @@ func (o *statusOptions) run(ctx context.Context) error {
 		return err
 	}
 	items := make([]report.Item, 0, len(selected.Objects))
-	for _, object := range selected.Objects {
-		if item, ok := report.Judge(object, o.policy); ok {
+	for _, obj := range selected.Objects {
+		if item, ok := report.Judge(obj, o.policy); ok {
 			items = append(items, item)
 		}
 	}

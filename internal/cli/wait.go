@@ -79,8 +79,8 @@ func (o *waitOptions) run(ctx context.Context) error {
 	}
 	if len(o.wait.Applied) > 0 {
 		asked = cluster.Selection{Namespace: asked.Namespace}
-		for _, object := range o.wait.Applied {
-			asked.Targets = append(asked.Targets, cluster.RefOf(object))
+		for _, obj := range o.wait.Applied {
+			asked.Targets = append(asked.Targets, cluster.RefOf(obj))
 		}
 	}
 	watcher := client.Watch(asked)

@@ -52,11 +52,11 @@ func (c *Client) Get(ctx context.Context, ref Ref, subresource ...string) (*unst
 	if err != nil {
 		return nil, c.diagnose(ctx, err, ref)
 	}
-	object := new(unstructured.Unstructured)
-	if err := utiljson.Unmarshal(body, &object.Object); err != nil {
+	obj := new(unstructured.Unstructured)
+	if err := utiljson.Unmarshal(body, &obj.Object); err != nil {
 		return nil, c.describe(err, ref)
 	}
-	return object, nil
+	return obj, nil
 }
 
 // List returns the objects of any kind, page by page; KEDA's own come without
@@ -118,10 +118,10 @@ func (c *Client) listByGet(ctx context.Context, query Query) Listing {
 	if err != nil {
 		return Listing{Err: err}
 	}
-	object, err := c.Get(ctx, query.Ref)
+	obj, err := c.Get(ctx, query.Ref)
 	switch {
-	case err == nil && selector.Matches(labels.Set(object.GetLabels())):
-		return Listing{Objects: []*unstructured.Unstructured{object}}
+	case err == nil && selector.Matches(labels.Set(obj.GetLabels())):
+		return Listing{Objects: []*unstructured.Unstructured{obj}}
 	case errors.Is(err, ErrNotFound):
 		return Listing{}
 	default:

@@ -53,16 +53,16 @@ type inventory struct {
 
 // Managed lists the objects of every kind that the status of a Kustomization,
 // HelmRelease or Application names. Older HelmReleases name none.
-func Managed(object *unstructured.Unstructured) []Ref {
-	m, ok := managerOf(RefOf(object).Kind)
+func Managed(obj *unstructured.Unstructured) []Ref {
+	m, ok := managerOf(RefOf(obj).Kind)
 	if !ok {
 		return nil
 	}
-	return m.read(object).objects
+	return m.read(obj).objects
 }
 
-func kustomizationInventory(object *unstructured.Unstructured) inventory {
-	result := fluxInventory(object)
+func kustomizationInventory(obj *unstructured.Unstructured) inventory {
+	result := fluxInventory(obj)
 	// A first apply that fails partway records nothing. Otherwise the list is
 	// better than labels, which children inherit.
 	if len(result.objects) > 0 {
@@ -73,29 +73,29 @@ func kustomizationInventory(object *unstructured.Unstructured) inventory {
 
 // fluxInventory adds Flux's labels to its list, which for a HelmRelease is new
 // in Flux 2.8 and is not written while Helm waits.
-func fluxInventory(object *unstructured.Unstructured) inventory {
-	ref := RefOf(object)
+func fluxInventory(obj *unstructured.Unstructured) inventory {
+	ref := RefOf(obj)
 	result := inventory{
 		labels:    labels.Set{ref.Kind.Group + "/name": ref.Name, ref.Kind.Group + "/namespace": ref.Namespace},
-		namespace: cmp.Or(tree.Of(object).At("spec", "targetNamespace").Text(), ref.Namespace),
-		remote:    tree.Of(object).At("spec", "kubeConfig").Exists(),
+		namespace: cmp.Or(tree.Of(obj).At("spec", "targetNamespace").Text(), ref.Namespace),
+		remote:    tree.Of(obj).At("spec", "kubeConfig").Exists(),
 	}
-	for _, entry := range tree.Of(object).At("status", "inventory", "entries").List() {
+	for _, entry := range tree.Of(obj).At("status", "inventory", "entries").List() {
 		// An id is namespace_name_group_kind. Only RBAC names add underscores.
 		if id := strings.Split(entry.At("id").Text(), "_"); len(id) == 4 {
 			result.objects = append(result.objects, Ref{Kind: schema.GroupKind{Group: id[2], Kind: id[3]}, Namespace: id[0], Name: id[1]})
 		}
 	}
-	result.incomplete = !tree.Of(object).At("spec", "suspend").IsTrue() && !fluxHasApplied(object)
+	result.incomplete = !tree.Of(obj).At("spec", "suspend").IsTrue() && !fluxHasApplied(obj)
 	return result
 }
 
 // fluxHasApplied reports whether Flux has got as far as it can with the present
 // spec, or as far as the health check, which a KEDA object may be holding up.
-func fluxHasApplied(object *unstructured.Unstructured) bool {
-	for _, condition := range tree.Of(object).At("status", "conditions").List() {
+func fluxHasApplied(obj *unstructured.Unstructured) bool {
+	for _, condition := range tree.Of(obj).At("status", "conditions").List() {
 		seen, stamped := condition.At("observedGeneration").Integer()
-		if stamped && seen < object.GetGeneration() {
+		if stamped && seen < obj.GetGeneration() {
 			continue
 		}
 		waiting := condition.At("status").Text() == "Unknown" || condition.At("reason").Text() == "DependencyNotReady"
@@ -106,13 +106,13 @@ func fluxHasApplied(object *unstructured.Unstructured) bool {
 	return false
 }
 
-func applicationInventory(object *unstructured.Unstructured) inventory {
-	server, name := tree.Of(object).At("spec", "destination", "server").Text(), tree.Of(object).At("spec", "destination", "name").Text()
+func applicationInventory(obj *unstructured.Unstructured) inventory {
+	server, name := tree.Of(obj).At("spec", "destination", "server").Text(), tree.Of(obj).At("spec", "destination", "name").Text()
 	result := inventory{
 		remote:     server != "" && !strings.HasPrefix(server, "https://kubernetes.default.svc") || name != "" && name != "in-cluster",
-		incomplete: tree.Of(object).At("status", "sync", "status").Text() == "",
+		incomplete: tree.Of(obj).At("status", "sync", "status").Text() == "",
 	}
-	for _, entry := range tree.Of(object).At("status", "resources").List() {
+	for _, entry := range tree.Of(obj).At("status", "resources").List() {
 		if !entry.At("requiresPruning").IsTrue() && !entry.At("hook").IsTrue() {
 			result.objects = append(result.objects, Ref{
 				Kind:      schema.GroupKind{Group: entry.At("group").Text(), Kind: entry.At("kind").Text()},

@@ -23,12 +23,12 @@ func Members(owner *unstructured.Unstructured, objects []*unstructured.Unstructu
 	for _, ref := range inventory.objects {
 		listed[ref] = true
 	}
-	return slices.DeleteFunc(slices.Clone(objects), func(object *unstructured.Unstructured) bool {
+	return slices.DeleteFunc(slices.Clone(objects), func(obj *unstructured.Unstructured) bool {
 		labelled := len(inventory.labels) > 0
 		for key, value := range inventory.labels {
-			labelled = labelled && tree.Of(object).At("metadata", "labels", key).Text() == value
+			labelled = labelled && tree.Of(obj).At("metadata", "labels", key).Text() == value
 		}
 		// A child inherits its parent's labels.
-		return !listed[RefOf(object)] && (!labelled || len(object.GetOwnerReferences()) > 0)
+		return !listed[RefOf(obj)] && (!labelled || len(obj.GetOwnerReferences()) > 0)
 	})
 }

@@ -71,15 +71,15 @@ type packed[T any] struct {
 }
 
 func (r *mirrorRun[T]) pack(fields any) (*packed[T], error) {
-	object := &unstructured.Unstructured{}
-	if object.Object, _ = fields.(map[string]any); object.Object == nil {
+	obj := &unstructured.Unstructured{}
+	if obj.Object, _ = fields.(map[string]any); obj.Object == nil {
 		return nil, errors.New("the API server sent something other than an object")
 	}
-	object.SetGroupVersionKind(r.resource.GroupVersion().WithKind(r.resource.Kind))
+	obj.SetGroupVersionKind(r.resource.GroupVersion().WithKind(r.resource.Kind))
 	p := &packed[T]{}
-	p.ResourceVersion = object.GetResourceVersion()
+	p.ResourceVersion = obj.GetResourceVersion()
 	var err error
-	p.value, err = r.Pack(object)
+	p.value, err = r.Pack(obj)
 	return p, err
 }
 

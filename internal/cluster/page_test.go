@@ -13,8 +13,8 @@ import (
 
 // FuzzDecoder holds the decoder to the one in client-go.
 func FuzzDecoder(f *testing.F) {
-	for _, object := range corpus.Objects(f, "reconstructed/addon-0.8-child-vanished.yaml") {
-		text, err := json.Marshal(object.Object)
+	for _, obj := range corpus.Objects(f, "reconstructed/addon-0.8-child-vanished.yaml") {
+		text, err := json.Marshal(obj.Object)
 		if err != nil {
 			f.Fatal(err)
 		}

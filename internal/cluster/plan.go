@@ -75,8 +75,8 @@ func makePlan(ctx context.Context, from lister, selection Selection) (plan, erro
 		}
 		p.gaps = append(p.gaps, found.gaps()...)
 		targets = nil
-		for _, object := range found.objects() {
-			targets = append(targets, p.addManager(object, selection.Labels)...)
+		for _, obj := range found.objects() {
+			targets = append(targets, p.addManager(obj, selection.Labels)...)
 		}
 	}
 	p.scopes = append(p.scopes, scopesFor(named, selection.Labels)...)
@@ -84,14 +84,14 @@ func makePlan(ctx context.Context, from lister, selection Selection) (plan, erro
 }
 
 // addManager returns the objects that a manager names.
-func (p *plan) addManager(object *unstructured.Unstructured, labels string) []Ref {
-	ref := RefOf(object)
+func (p *plan) addManager(obj *unstructured.Unstructured, labels string) []Ref {
+	ref := RefOf(obj)
 	if slices.ContainsFunc(p.managers, func(known *unstructured.Unstructured) bool { return RefOf(known) == ref }) {
 		return nil
 	}
-	p.managers = append(p.managers, object)
+	p.managers = append(p.managers, obj)
 	m, _ := managerOf(ref.Kind)
-	managed := m.read(object)
+	managed := m.read(obj)
 	if managed.remote {
 		p.gaps = append(p.gaps, Gap{Ref: ref, Err: remoteError(ref)})
 		return nil
@@ -197,20 +197,20 @@ func (s scope) narrowed() []scope {
 // objects returns each object once, in the order of output.
 func (as answers) objects() []*unstructured.Unstructured {
 	type entry struct {
-		ref    Ref
-		object *unstructured.Unstructured
+		ref Ref
+		obj *unstructured.Unstructured
 	}
 	var all []entry
 	for _, a := range as {
-		for _, object := range a.Objects {
-			all = append(all, entry{RefOf(object), object})
+		for _, obj := range a.Objects {
+			all = append(all, entry{RefOf(obj), obj})
 		}
 	}
 	slices.SortFunc(all, func(a, b entry) int { return a.ref.Compare(b.ref) })
 	all = slices.CompactFunc(all, func(a, b entry) bool { return a.ref == b.ref })
 	objects := make([]*unstructured.Unstructured, len(all))
 	for i, e := range all {
-		objects[i] = e.object
+		objects[i] = e.obj
 	}
 	return objects
 }
@@ -228,8 +228,8 @@ func (as answers) gaps() []Gap {
 			continue
 		}
 		present := make(map[string]bool, len(a.Objects))
-		for _, object := range a.Objects {
-			present[object.GetName()] = true
+		for _, obj := range a.Objects {
+			present[obj.GetName()] = true
 		}
 		for _, name := range a.names {
 			if ref := (Ref{Kind: a.Kind, Namespace: a.Namespace, Name: name}); !present[name] {

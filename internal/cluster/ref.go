@@ -20,8 +20,8 @@ type Ref struct {
 }
 
 // RefOf names an object.
-func RefOf(object *unstructured.Unstructured) Ref {
-	return Ref{Kind: object.GroupVersionKind().GroupKind(), Namespace: object.GetNamespace(), Name: object.GetName()}
+func RefOf(obj *unstructured.Unstructured) Ref {
+	return Ref{Kind: obj.GroupVersionKind().GroupKind(), Namespace: obj.GetNamespace(), Name: obj.GetName()}
 }
 
 // String gives "ScaledObject shop/worker", or "ScaledObject in namespace shop".

@@ -67,8 +67,8 @@ func (s snapshot) gaps() []Gap { return slices.Concat(s.plan.gaps, s.answers.gap
 // every copy of an object that appears more than once.
 func (s Selection) Among(ctx context.Context, objects []*unstructured.Unstructured) (Selected, error) {
 	given := fileObjects{objects: objects, refs: make([]Ref, len(objects))}
-	for i, object := range objects {
-		given.refs[i] = RefOf(object)
+	for i, obj := range objects {
+		given.refs[i] = RefOf(obj)
 	}
 	found, err := takeSnapshot(ctx, given, s)
 	if err != nil {
@@ -76,8 +76,8 @@ func (s Selection) Among(ctx context.Context, objects []*unstructured.Unstructur
 	}
 	chosen := make(map[*unstructured.Unstructured]bool, len(objects))
 	for _, a := range found.answers {
-		for _, object := range a.Objects {
-			chosen[object] = true
+		for _, obj := range a.Objects {
+			chosen[obj] = true
 		}
 	}
 	selected := Selected{
@@ -103,9 +103,9 @@ func (f fileObjects) ListAll(_ context.Context, queries []Query) ([]Listing, err
 	for i, query := range queries {
 		selector, err := labels.Parse(query.Labels)
 		listings[i].Err = err
-		for j, object := range f.objects {
-			if err == nil && query.Covers(f.refs[j]) && (selector.Empty() || selector.Matches(labels.Set(object.GetLabels()))) {
-				listings[i].Objects = append(listings[i].Objects, object)
+		for j, obj := range f.objects {
+			if err == nil && query.Covers(f.refs[j]) && (selector.Empty() || selector.Matches(labels.Set(obj.GetLabels()))) {
+				listings[i].Objects = append(listings[i].Objects, obj)
 			}
 		}
 	}

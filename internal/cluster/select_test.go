@@ -8,11 +8,11 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kedahealth/kedahealth/internal/cluster"
-	"github.com/kedahealth/kedahealth/internal/input"
+	"github.com/kedahealth/kedahealth/internal/manifest"
 )
 
 func TestSelection(t *testing.T) {
-	documents, err := input.Read([]string{"testdata/managed.yaml"}, input.Options{})
+	documents, err := manifest.Read([]string{"testdata/managed.yaml"}, manifest.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -55,8 +55,8 @@ func TestSelection(t *testing.T) {
 				t.Fatal(err)
 			}
 			var names, notices []string
-			for _, object := range selected.Objects {
-				names = append(names, object.GetName())
+			for _, obj := range selected.Objects {
+				names = append(names, obj.GetName())
 			}
 			for _, notice := range cluster.Summarize(selected.Gaps) {
 				notices = append(notices, notice.Text)

@@ -24,7 +24,7 @@ const (
 // session's snapshot can no longer be kept up to date.
 type event struct {
 	scope   int
-	object  *unstructured.Unstructured
+	obj     *unstructured.Unstructured
 	deleted bool
 }
 
@@ -92,11 +92,11 @@ func (s *session) watch(ctx context.Context, index int) {
 	}
 	defer stream.Stop()
 	for e := range stream.ResultChan() {
-		object, ok := e.Object.(*unstructured.Unstructured)
+		obj, ok := e.Object.(*unstructured.Unstructured)
 		if !ok || e.Type == watch.Error {
 			return
 		}
-		s.send(ctx, event{scope: index, object: object, deleted: e.Type == watch.Deleted})
+		s.send(ctx, event{scope: index, obj: obj, deleted: e.Type == watch.Deleted})
 	}
 }
 

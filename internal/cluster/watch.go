@@ -82,8 +82,8 @@ type watchKey struct {
 // watched is an object and the one scope whose events count for it. Scopes can
 // overlap, and their streams are not in step.
 type watched struct {
-	object *unstructured.Unstructured
-	scope  int
+	obj   *unstructured.Unstructured
+	scope int
 }
 
 // Watch returns a watcher, which the caller must stop.
@@ -170,14 +170,14 @@ func (w *Watcher) list(ctx context.Context) (Update, error) {
 	var changes []Change
 	now := make(map[watchKey]watched, len(w.known))
 	for i, a := range s.answers {
-		for _, object := range a.Objects {
-			key := watchKey{RefOf(object), a.child}
+		for _, obj := range a.Objects {
+			key := watchKey{RefOf(obj), a.child}
 			if _, claimed := now[key]; claimed {
 				continue
 			}
-			now[key] = watched{object, i}
-			if before, ok := w.known[key]; !ok || before.object.GetResourceVersion() != object.GetResourceVersion() {
-				changes = append(changes, Change{Type: Present, Object: object, Child: a.child, Named: len(a.names) > 0})
+			now[key] = watched{obj, i}
+			if before, ok := w.known[key]; !ok || before.obj.GetResourceVersion() != obj.GetResourceVersion() {
+				changes = append(changes, Change{Type: Present, Object: obj, Child: a.child, Named: len(a.names) > 0})
 			}
 		}
 	}
@@ -187,11 +187,11 @@ func (w *Watcher) list(ctx context.Context) (Update, error) {
 		}
 		fate := Deleted
 		if !slices.ContainsFunc(s.answers, func(a answer) bool { return a.Err == nil && a.child == key.child && a.wouldHold(key.Ref) }) {
-			if fate, err = w.fateOf(ctx, before.object); err != nil {
+			if fate, err = w.fateOf(ctx, before.obj); err != nil {
 				return Update{}, err
 			}
 		}
-		changes = append(changes, Change{Type: fate, Object: before.object, Child: key.child})
+		changes = append(changes, Change{Type: fate, Object: before.obj, Child: key.child})
 	}
 	slices.SortStableFunc(changes, func(a, b Change) int { return RefOf(a.Object).Compare(RefOf(b.Object)) })
 
@@ -245,10 +245,10 @@ func (g Gap) equal(other Gap) bool { return g.Ref == other.Ref && g.Err.Error() 
 func (s scope) wouldHold(ref Ref) bool { return s.Labels == "" && s.Covers(ref) && s.keeps(ref.Name) }
 
 // fateOf tells an object that was deleted from one that lost a label or a manager.
-func (w *Watcher) fateOf(ctx context.Context, object *unstructured.Unstructured) (ChangeType, error) {
-	live, err := w.client.List(ctx, Query{Ref: RefOf(object)})
+func (w *Watcher) fateOf(ctx context.Context, obj *unstructured.Unstructured) (ChangeType, error) {
+	live, err := w.client.List(ctx, Query{Ref: RefOf(obj)})
 	switch {
-	case errors.Is(err, ErrForbidden), len(live) > 0 && live[0].GetUID() == object.GetUID():
+	case errors.Is(err, ErrForbidden), len(live) > 0 && live[0].GetUID() == obj.GetUID():
 		return Left, nil
 	case err == nil, errors.Is(err, ErrNotInstalled):
 		return Deleted, nil
@@ -272,28 +272,28 @@ func (w *Watcher) drain(ctx context.Context, first event) []Change {
 }
 
 func (w *Watcher) apply(ctx context.Context, e event, changes []Change) []Change {
-	if e.object == nil {
+	if e.obj == nil {
 		w.Stop()
 		return changes
 	}
 	from := w.session.answers[e.scope]
-	key := watchKey{RefOf(e.object), from.child}
+	key := watchKey{RefOf(e.obj), from.child}
 	before, known := w.known[key]
 	if !from.keeps(key.Name) || known && before.scope != e.scope || !known && e.deleted {
 		return changes
 	}
 	if !e.deleted {
-		w.known[key] = watched{e.object, e.scope}
-		return append(changes, Change{Type: Present, Object: e.object, Child: key.child, Named: len(from.names) > 0})
+		w.known[key] = watched{e.obj, e.scope}
+		return append(changes, Change{Type: Present, Object: e.obj, Child: key.child, Named: len(from.names) > 0})
 	}
 	fate := Deleted
 	if !from.wouldHold(key.Ref) {
 		var err error
-		if fate, err = w.fateOf(ctx, e.object); err != nil {
+		if fate, err = w.fateOf(ctx, e.obj); err != nil {
 			w.Stop() // the next listing finds out
 			return changes
 		}
 	}
 	delete(w.known, key)
-	return append(changes, Change{Type: fate, Object: e.object, Child: key.child})
+	return append(changes, Change{Type: fate, Object: e.obj, Child: key.child})
 }

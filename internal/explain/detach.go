@@ -7,19 +7,20 @@ import (
 
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/findings"
+	"github.com/kedahealth/kedahealth/internal/object"
 )
 
 // Detach prepares files for a caller that will keep only their trimmed objects, and must still find what
 // [Files] finds. It masks, in place, the messages that echo a value which trimming removes, such as a Secret's.
 // The Snapshot that it returns holds no object: only the clock, the installation and the answer for what is absent.
-func Detach(all []*unstructured.Unstructured, complete bool, told findings.Installation) (*findings.Snapshot, error) {
-	world := findings.NewSnapshot(all)
+func Detach(all []*unstructured.Unstructured, complete bool, told object.Installation) (*object.Snapshot, error) {
+	world := object.NewSnapshot(all)
 	for _, u := range all {
 		if health.Supports(u.GroupVersionKind().GroupKind()) {
 			maskEchoes(world, findings.Analyze(world, u))
 		}
 	}
-	rest := &findings.Snapshot{Complete: complete, Time: world.Time, Installation: told}
+	rest := &object.Snapshot{Complete: complete, Time: world.Time, Installation: told}
 	header, err := dumpHeaderIn(all)
 	if header != nil {
 		header.restore(rest)
@@ -27,7 +28,7 @@ func Detach(all []*unstructured.Unstructured, complete bool, told findings.Insta
 	return rest, err
 }
 
-func maskEchoes(world findings.World, a *findings.Analysis) {
+func maskEchoes(world object.World, a *findings.Analysis) {
 	mask := func(path, text string) string {
 		if strings.HasSuffix(path, ".message") || strings.HasSuffix(path, ".note") {
 			return a.Mask(text)
@@ -35,7 +36,7 @@ func maskEchoes(world findings.World, a *findings.Analysis) {
 		return text
 	}
 	for _, ref := range a.Reads {
-		events, _ := world.About(findings.Event, ref)
+		events, _ := world.About(object.Event, ref)
 		for _, event := range events {
 			rewrite(event.Object, "", mask)
 		}

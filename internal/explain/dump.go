@@ -15,6 +15,7 @@ import (
 
 	"github.com/kedahealth/kedahealth/internal/findings"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/redact"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/tree"
@@ -37,18 +38,18 @@ type dumpHeader struct {
 	} `json:"metadata"`
 	FormatVersion int64 `json:"formatVersion"`
 
-	Time          string         `json:"time,omitempty"`
-	KEDARelease   string         `json:"kedaRelease,omitempty"`
-	KEDANamespace string         `json:"kedaNamespace,omitempty"`
-	Subjects      []findings.Ref `json:"subjects"`
+	Time          string       `json:"time,omitempty"`
+	KEDARelease   string       `json:"kedaRelease,omitempty"`
+	KEDANamespace string       `json:"kedaNamespace,omitempty"`
+	Subjects      []object.Ref `json:"subjects"`
 	// A Ref without a name stands for the listing of its kind.
 	Missing   []dumpGap `json:"missing,omitempty"`
 	Unchecked []dumpGap `json:"unchecked,omitempty"`
 }
 
 type dumpGap struct {
-	findings.Ref `json:",inline"`
-	Why          string `json:"why,omitempty"`
+	object.Ref `json:",inline"`
+	Why        string `json:"why,omitempty"`
 }
 
 // WriteDump saves all that the explanation rests on, without secrets. [Files] gives
@@ -69,8 +70,8 @@ func (r *Result) WriteDump(w io.Writer) error {
 		header.KEDARelease = installation.Release.String()
 	}
 	for _, u := range r.subjects.objects {
-		header.Subjects = append(header.Subjects, findings.RefOf(u))
-		rec.saved[findings.RefOf(u)] = withoutSecrets(u)
+		header.Subjects = append(header.Subjects, object.RefOf(u))
+		rec.saved[object.RefOf(u)] = withoutSecrets(u)
 	}
 	r.subjects.analyze(rec, func(a *findings.Analysis) {
 		rec.read = append(rec.read, a.Ref())
@@ -80,7 +81,7 @@ func (r *Result) WriteDump(w io.Writer) error {
 
 	for _, ref := range slices.SortedFunc(maps.Keys(rec.gaps), compareRefs) {
 		lookup := rec.gaps[ref]
-		if gap := (dumpGap{ref, redact.Credentials(lookup.Why)}); lookup.Presence == findings.Missing {
+		if gap := (dumpGap{ref, redact.Credentials(lookup.Why)}); lookup.Presence == object.Missing {
 			header.Missing = append(header.Missing, gap)
 		} else {
 			header.Unchecked = append(header.Unchecked, gap)
@@ -95,20 +96,20 @@ func (r *Result) WriteDump(w io.Writer) error {
 
 // recorder is a World that keeps a clean copy of whatever is looked up in it.
 type recorder struct {
-	findings.World
-	saved map[findings.Ref]*unstructured.Unstructured
-	gaps  map[findings.Ref]findings.Lookup
+	object.World
+	saved map[object.Ref]*unstructured.Unstructured
+	gaps  map[object.Ref]object.Lookup
 	// read is what has been looked up since the last masking.
-	read []findings.Ref
+	read []object.Ref
 }
 
-func newRecorder(world findings.World) *recorder {
-	return &recorder{World: world, saved: map[findings.Ref]*unstructured.Unstructured{}, gaps: map[findings.Ref]findings.Lookup{}}
+func newRecorder(world object.World) *recorder {
+	return &recorder{World: world, saved: map[object.Ref]*unstructured.Unstructured{}, gaps: map[object.Ref]object.Lookup{}}
 }
 
-func (r *recorder) Get(ref findings.Ref) findings.Lookup {
+func (r *recorder) Get(ref object.Ref) object.Lookup {
 	lookup := r.World.Get(ref)
-	if lookup.Presence == findings.Found {
+	if lookup.Presence == object.Found {
 		r.save(lookup.Object)
 	} else {
 		r.gaps[ref] = lookup
@@ -116,23 +117,23 @@ func (r *recorder) Get(ref findings.Ref) findings.Lookup {
 	return lookup
 }
 
-func (r *recorder) About(kind schema.GroupKind, subject findings.Ref) ([]*unstructured.Unstructured, string) {
+func (r *recorder) About(kind schema.GroupKind, subject object.Ref) ([]*unstructured.Unstructured, string) {
 	objects, unchecked := r.World.About(kind, subject)
 	for _, u := range objects {
 		r.save(u)
 	}
 	if len(objects) == 0 {
-		listing := findings.Lookup{Presence: findings.Missing}
+		listing := object.Lookup{Presence: object.Missing}
 		if unchecked != "" {
-			listing = findings.Lookup{Why: unchecked}
+			listing = object.Lookup{Why: unchecked}
 		}
-		r.gaps[findings.NewRef(kind, subject.Namespace, "")] = listing
+		r.gaps[object.NewRef(kind, subject.Namespace, "")] = listing
 	}
 	return objects, unchecked
 }
 
 func (r *recorder) save(u *unstructured.Unstructured) {
-	ref := findings.RefOf(u)
+	ref := object.RefOf(u)
 	r.read = append(r.read, ref)
 	if r.saved[ref] == nil {
 		r.saved[ref] = withoutSecrets(u)
@@ -177,29 +178,29 @@ func dumpHeaderIn(objects []*unstructured.Unstructured) (*dumpHeader, error) {
 }
 
 // restore makes a world answer as the recorded one did. What the user has set stays.
-func (h *dumpHeader) restore(world *findings.Snapshot) {
+func (h *dumpHeader) restore(world *object.Snapshot) {
 	world.Time = tree.From(h.Time).Time()
 	release, _ := keda.ParseRelease(h.KEDARelease) // none is an unknown one
 	world.Installation.Release = cmp.Or(world.Installation.Release, release)
 	world.Installation.Namespace = cmp.Or(world.Installation.Namespace, h.KEDANamespace)
 
-	gaps := map[findings.Ref]findings.Lookup{}
+	gaps := map[object.Ref]object.Lookup{}
 	for _, gap := range h.Missing {
-		gaps[gap.Ref] = findings.Lookup{Presence: findings.Missing, Why: gap.Why}
+		gaps[gap.Ref] = object.Lookup{Presence: object.Missing, Why: gap.Why}
 	}
 	for _, gap := range h.Unchecked {
-		gaps[gap.Ref] = findings.Lookup{Why: cmp.Or(gap.Why, findings.NotInFiles)}
+		gaps[gap.Ref] = object.Lookup{Why: cmp.Or(gap.Why, object.NotInFiles)}
 	}
 	// A later release may look for more than was recorded, so not even --complete makes that missing.
-	world.Absent = func(ref findings.Ref) findings.Lookup {
-		return cmp.Or(gaps[ref], findings.Lookup{Why: findings.NotInFiles})
+	world.Absent = func(ref object.Ref) object.Lookup {
+		return cmp.Or(gaps[ref], object.Lookup{Why: object.NotInFiles})
 	}
 }
 
-func (h *dumpHeader) subjectsIn(world findings.World) subjects {
+func (h *dumpHeader) subjectsIn(world object.World) subjects {
 	var s subjects
 	for _, ref := range h.Subjects {
-		if lookup := world.Get(ref); lookup.Presence == findings.Found {
+		if lookup := world.Get(ref); lookup.Presence == object.Found {
 			s.objects = append(s.objects, lookup.Object)
 		} else if _, ours := keda.KindOf(ref.GroupKind()); ours {
 			s.vanished = append(s.vanished, ref)

@@ -14,6 +14,7 @@ import (
 	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/findings"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
@@ -25,7 +26,7 @@ type Request struct {
 	// Scope, if set, is searched for other Flux and Argo CD objects that the webhook holds up.
 	Scope *cluster.Selection
 	// KEDA overrides the release and the namespace that would be detected.
-	KEDA   findings.Installation
+	KEDA   object.Installation
 	Policy health.Policy
 }
 
@@ -36,7 +37,7 @@ type Result struct {
 	// Notes says what could not be checked beyond the objects' own chains.
 	Notes []string
 
-	world    *findings.Snapshot
+	world    *object.Snapshot
 	subjects subjects
 	// inParent marks the items whose cause is told under their HTTPScaledObject.
 	inParent []bool
@@ -45,13 +46,13 @@ type Result struct {
 // subjects is what gets an item.
 type subjects struct {
 	objects  []*unstructured.Unstructured
-	vanished []findings.Ref
+	vanished []object.Ref
 }
 
 // Files explains objects from what the files hold. With complete, what they lack does
 // not exist. A dump among them brings its own clock, selection and record of gaps.
 func Files(all []*unstructured.Unstructured, complete bool, request Request) (*Result, error) {
-	world := findings.NewSnapshot(all)
+	world := object.NewSnapshot(all)
 	world.Complete, world.Installation = complete, request.KEDA
 	chosen := request.subjects(all)
 	header, err := dumpHeaderIn(all)
@@ -72,14 +73,14 @@ func (r Request) subjects(candidates []*unstructured.Unstructured) subjects {
 	var s subjects
 	for _, gap := range r.Gaps {
 		if kind, ours := keda.KindOf(gap.Kind); ours && kind.Namespaced && errors.Is(gap.Err, cluster.ErrNotFound) {
-			s.vanished = append(s.vanished, findings.NewRef(gap.Kind, gap.Namespace, gap.Name))
+			s.vanished = append(s.vanished, object.NewRef(gap.Kind, gap.Namespace, gap.Name))
 		}
 	}
-	seen := map[findings.Ref]bool{}
+	seen := map[object.Ref]bool{}
 	for i, u := range slices.Concat(r.Managers, candidates) {
 		denied, held := findings.Denied(u)
-		if held && !seen[findings.RefOf(u)] && (i < len(r.Managers) || r.covers(u, denied)) {
-			seen[findings.RefOf(u)] = true
+		if held && !seen[object.RefOf(u)] && (i < len(r.Managers) || r.covers(u, denied)) {
+			seen[object.RefOf(u)] = true
 			s.objects = append(s.objects, u)
 		}
 	}
@@ -88,12 +89,12 @@ func (r Request) subjects(candidates []*unstructured.Unstructured) subjects {
 }
 
 // covers reports whether the user asked about what a delivery is denied.
-func (r Request) covers(delivery *unstructured.Unstructured, denied findings.Ref) bool {
+func (r Request) covers(delivery *unstructured.Unstructured, denied object.Ref) bool {
 	scope := r.Scope
 	switch {
 	case scope == nil:
 		return false
-	case slices.ContainsFunc(r.Objects, func(u *unstructured.Unstructured) bool { return findings.RefOf(u) == denied }):
+	case slices.ContainsFunc(r.Objects, func(u *unstructured.Unstructured) bool { return object.RefOf(u) == denied }):
 		return true
 	case scope.Labels != "":
 		return false // an object that was never written has no labels to match
@@ -108,7 +109,7 @@ func (r Request) covers(delivery *unstructured.Unstructured, denied findings.Ref
 }
 
 // analyze calls visit with each analysis as it is made: KEDA's own first.
-func (s subjects) analyze(world findings.World, visit func(*findings.Analysis)) {
+func (s subjects) analyze(world object.World, visit func(*findings.Analysis)) {
 	installation, faults := findings.Survey(world)
 	for _, fault := range faults {
 		visit(fault)
@@ -127,23 +128,23 @@ func (s subjects) analyze(world findings.World, visit func(*findings.Analysis)) 
 
 // surveyed is a World that knows what a survey has found.
 type surveyed struct {
-	findings.World
-	installation findings.Installation
+	object.World
+	installation object.Installation
 }
 
-func (s surveyed) KEDA() findings.Installation { return s.installation }
+func (s surveyed) KEDA() object.Installation { return s.installation }
 
-func conclude(world *findings.Snapshot, s subjects, policy health.Policy) *Result {
+func conclude(world *object.Snapshot, s subjects, policy health.Policy) *Result {
 	var analyses []*findings.Analysis
 	s.analyze(world, func(a *findings.Analysis) { analyses = append(analyses, a) })
 
 	// A fault in an authentication is told once, under an object that it breaks.
 	type fault struct {
 		id, field string
-		object    findings.Ref
+		obj       object.Ref
 	}
 	faultOf := func(f findings.Finding) fault { return fault{f.ID, strings.Join(f.Field, "."), f.Object} }
-	told, children := map[fault]bool{}, map[findings.Ref]bool{}
+	told, children := map[fault]bool{}, map[object.Ref]bool{}
 	for _, a := range analyses {
 		for _, f := range a.Findings {
 			told[faultOf(f)] = told[faultOf(f)] || f.Object != a.Ref()
@@ -163,6 +164,6 @@ func conclude(world *findings.Snapshot, s subjects, policy health.Policy) *Resul
 	return result
 }
 
-func compareRefs(x, y findings.Ref) int {
+func compareRefs(x, y object.Ref) int {
 	return cmp.Or(cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.Kind, y.Kind), cmp.Compare(x.Name, y.Name), cmp.Compare(x.Group, y.Group))
 }

@@ -16,7 +16,7 @@ import (
 	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/corpus"
 	"github.com/kedahealth/kedahealth/internal/explain"
-	"github.com/kedahealth/kedahealth/internal/input"
+	"github.com/kedahealth/kedahealth/internal/manifest"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
@@ -34,7 +34,7 @@ func reopen(t *testing.T, result *explain.Result) (string, *explain.Result) {
 	if err := result.WriteDump(&dump); err != nil {
 		t.Fatal(err)
 	}
-	documents, err := input.ReadBytes("dump", dump.Bytes(), input.Options{})
+	documents, err := manifest.ReadBytes("dump", dump.Bytes(), manifest.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}

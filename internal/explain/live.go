@@ -14,6 +14,7 @@ import (
 	"github.com/kedahealth/kedahealth/adapters/argocd"
 	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/findings"
+	"github.com/kedahealth/kedahealth/internal/object"
 )
 
 // Lister is the part of [cluster.Client] that explaining needs.
@@ -24,7 +25,7 @@ type Lister interface {
 // Cluster explains objects from their live surroundings. It fails only if the
 // connection does: what may not be read is reported as unchecked.
 func Cluster(ctx context.Context, from Lister, request Request) (*Result, error) {
-	g := &gatherer{from: from, world: findings.NewSnapshot(request.Objects), answers: map[findings.Ref]error{}}
+	g := &gatherer{from: from, world: object.NewSnapshot(request.Objects), answers: map[object.Ref]error{}}
 	g.world.Absent, g.world.Installation = g.absent, request.KEDA
 	now := time.Now() // before the Lease is read, so that a slow run cannot age it
 
@@ -36,7 +37,7 @@ func Cluster(ctx context.Context, from Lister, request Request) (*Result, error)
 	// Each round analyses everything with what is at hand, then fetches what that asked
 	// for. So the checks alone decide what is read, and a round is one level of the chain.
 	for {
-		g.wanted, g.world.Time = map[findings.Ref]bool{}, now
+		g.wanted, g.world.Time = map[object.Ref]bool{}, now
 		chosen.analyze(g.world, func(*findings.Analysis) {})
 		if len(g.wanted) == 0 {
 			break
@@ -63,58 +64,58 @@ const (
 // gatherer fills a snapshot with what analyses ask for.
 type gatherer struct {
 	from  Lister
-	world *findings.Snapshot
+	world *object.Snapshot
 	// answers holds the outcome of each request. A Ref without a name is a listing,
 	// and one without a namespace as well is that of the whole cluster.
-	answers map[findings.Ref]error
-	wanted  map[findings.Ref]bool
+	answers map[object.Ref]error
+	wanted  map[object.Ref]bool
 }
 
-func inNamespace(ref findings.Ref) findings.Ref {
-	return findings.NewRef(ref.GroupKind(), ref.Namespace, "")
+func inNamespace(ref object.Ref) object.Ref {
+	return object.NewRef(ref.GroupKind(), ref.Namespace, "")
 }
 
-func everywhere(ref findings.Ref) findings.Ref { return findings.NewRef(ref.GroupKind(), "", "") }
+func everywhere(ref object.Ref) object.Ref { return object.NewRef(ref.GroupKind(), "", "") }
 
-func (g *gatherer) absent(ref findings.Ref) findings.Lookup {
-	for _, asked := range [...]findings.Ref{everywhere(ref), inNamespace(ref), ref} {
+func (g *gatherer) absent(ref object.Ref) object.Lookup {
+	for _, asked := range [...]object.Ref{everywhere(ref), inNamespace(ref), ref} {
 		switch err, answered := g.answers[asked]; {
 		case !answered:
 		case err == nil:
-			return findings.Lookup{Presence: findings.Missing}
+			return object.Lookup{Presence: object.Missing}
 		case errors.Is(err, cluster.ErrNotInstalled):
-			return findings.Lookup{Presence: findings.Missing, Why: "the cluster has no such kind"}
+			return object.Lookup{Presence: object.Missing, Why: "the cluster has no such kind"}
 		case asked != ref: // less may be allowed
 		case errors.Is(err, cluster.ErrForbidden):
-			return findings.Lookup{Why: "not allowed to read it"}
+			return object.Lookup{Why: "not allowed to read it"}
 		default:
-			return findings.Lookup{Why: err.Error()}
+			return object.Lookup{Why: err.Error()}
 		}
 	}
 	g.wanted[ref] = true
-	return findings.Lookup{}
+	return object.Lookup{}
 }
 
 // plan turns the wanted objects into as few requests as is sensible.
-func (g *gatherer) plan() []findings.Ref {
-	groups, namespaces := map[findings.Ref][]findings.Ref{}, map[findings.Ref]int{}
+func (g *gatherer) plan() []object.Ref {
+	groups, namespaces := map[object.Ref][]object.Ref{}, map[object.Ref]int{}
 	for ref := range g.wanted {
 		if groups[inNamespace(ref)] == nil {
 			namespaces[everywhere(ref)]++
 		}
 		groups[inNamespace(ref)] = append(groups[inNamespace(ref)], ref)
 	}
-	requests := map[findings.Ref]bool{}
+	requests := map[object.Ref]bool{}
 	for listing, refs := range groups {
 		kind := listing.GroupKind()
 		_, triedEverywhere := g.answers[everywhere(listing)]
 		refusal, triedNamespace := g.answers[listing]
 		// Secrets and ConfigMaps are large, and none of our business elsewhere.
-		wide := namespaces[everywhere(listing)] > fewNamespaces && kind != findings.Secret && kind != findings.ConfigMap
+		wide := namespaces[everywhere(listing)] > fewNamespaces && kind != object.Secret && kind != object.ConfigMap
 		switch {
 		case wide && !triedEverywhere:
 			requests[everywhere(listing)] = true
-		case !triedNamespace && (len(refs) > fewNames || kind == findings.Event || kind == findings.HPA):
+		case !triedNamespace && (len(refs) > fewNames || kind == object.Event || kind == object.HPA):
 			requests[listing] = true
 		case !triedNamespace, len(refs) <= mostNames && errors.Is(refusal, cluster.ErrForbidden):
 			for _, ref := range refs {
@@ -135,9 +136,9 @@ func (g *gatherer) fetch(ctx context.Context) error {
 	for i, ref := range requests {
 		queries[i].Ref = cluster.Ref{Kind: ref.GroupKind(), Namespace: ref.Namespace, Name: ref.Name}
 		switch {
-		case ref.GroupKind() == findings.Event:
+		case ref.GroupKind() == object.Event:
 			queries[i].Fields = withoutNoise("involvedObject")
-		case ref.GroupKind() == findings.Secret && ref.Name == "":
+		case ref.GroupKind() == object.Secret && ref.Name == "":
 			queries[i].Fields = "type!=helm.sh/release.v1"
 		}
 	}
@@ -162,7 +163,7 @@ func (g *gatherer) retryEvents(ctx context.Context, queries []cluster.Query, lis
 	var retries []cluster.Query
 	var places []int
 	for i, query := range queries {
-		if query.Kind == findings.Event && errors.Is(listings[i].Err, cluster.ErrForbidden) {
+		if query.Kind == object.Event && errors.Is(listings[i].Err, cluster.ErrForbidden) {
 			query.Kind.Group, query.Fields = "events.k8s.io", withoutNoise("regarding")
 			retries, places = append(retries, query), append(places, i)
 		}
@@ -192,7 +193,7 @@ func (g *gatherer) foundNoKEDA() bool {
 	parts := newRecorder(g.world)
 	findings.Survey(parts)
 	for _, gap := range parts.gaps {
-		if gap.Presence != findings.Missing {
+		if gap.Presence != object.Missing {
 			return false
 		}
 	}
@@ -209,8 +210,8 @@ func (g *gatherer) installationNotes() []string {
 		kind schema.GroupKind
 		what string
 	}{
-		{findings.Lease, "whether KEDA's operator runs"},
-		{findings.APIService, "whether the external metrics API is up"},
+		{object.Lease, "whether KEDA's operator runs"},
+		{object.APIService, "whether the external metrics API is up"},
 	} {
 		for ref, err := range g.answers {
 			if ref.GroupKind() == part.kind && err != nil && !errors.Is(err, cluster.ErrNotInstalled) {

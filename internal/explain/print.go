@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kedahealth/kedahealth/internal/findings"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/redact"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
@@ -57,7 +57,7 @@ func (p printer) paint(color report.Color, text string) string {
 }
 
 func (p printer) heading(item report.Item) string {
-	heading := p.paint(report.Bold, findings.Ref{Kind: item.Kind, Namespace: item.Namespace, Name: item.Name}.String())
+	heading := p.paint(report.Bold, object.Ref{Kind: item.Kind, Namespace: item.Namespace, Name: item.Name}.String())
 	if item.State == "" {
 		return heading
 	}
@@ -122,7 +122,7 @@ func (p printer) tree(parent report.Link, namespace, indent string) {
 		if i == len(parent.Links)-1 {
 			branch, below = "└─ ", "   "
 		}
-		ref := findings.Ref{Kind: link.Kind, Name: link.Name}
+		ref := object.Ref{Kind: link.Kind, Name: link.Name}
 		if link.Namespace != namespace {
 			ref.Namespace = link.Namespace
 		}

@@ -10,8 +10,8 @@ import (
 
 	"github.com/kedahealth/kedahealth/internal/findings"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/keda/scalers"
 	"github.com/kedahealth/kedahealth/internal/redact"
-	"github.com/kedahealth/kedahealth/internal/scalers"
 )
 
 // withoutSecrets returns a copy of what checks read of an object, less every field in
@@ -73,8 +73,8 @@ func isEnumerated(kind, key string) bool {
 // maskFreeText applies hide to what controllers write: messages, and the metric names
 // that they build from parameters. Other text is masked by its form alone, because a
 // short secret may equal a word that a verdict depends on.
-func maskFreeText(object map[string]any, hide func(string) string) {
-	rewrite(object, "", func(path, text string) string {
+func maskFreeText(obj map[string]any, hide func(string) string) {
+	rewrite(obj, "", func(path, text string) string {
 		for _, suffix := range [...]string{".message", ".note", ".externalMetricNames", ".metric.name"} {
 			if strings.HasSuffix(path, suffix) {
 				return hide(text)
@@ -82,7 +82,7 @@ func maskFreeText(object map[string]any, hide func(string) string) {
 		}
 		return redact.Credentials(text)
 	})
-	status, _ := object["status"].(map[string]any)
+	status, _ := obj["status"].(map[string]any)
 	for _, section := range [...]string{"health", "triggersActivity"} {
 		if byMetric, ok := status[section].(map[string]any); ok {
 			masked := make(map[string]any, len(byMetric))

@@ -12,6 +12,7 @@ import (
 
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/redact"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/tree"
@@ -23,13 +24,13 @@ type Finding struct {
 	// Object and Field locate what to edit. Object is not always the one analysed: a
 	// Secret is named by a workload or an authentication, which several may share.
 	// Field is a path such as "spec", "triggers", "0", "type", or empty for the whole.
-	Object Ref
+	Object object.Ref
 	Field  []string
 	// Unconfirmed marks a warning of [Review] about an object that may exist elsewhere.
 	Unconfirmed bool
 
 	// link is where the chain breaks. The zero value is the object itself.
-	link Ref
+	link object.Ref
 }
 
 // Analysis is the result for one object. It holds on to the objects that it read.
@@ -39,14 +40,14 @@ type Analysis struct {
 	// Reads holds all that was looked up. The result stands until an object changes
 	// whose [RefOf] or [Subject] is among them, the [Installation] changes, or the
 	// clock reaches Recheck, which is zero if time alone changes nothing.
-	Reads   []Ref
+	Reads   []object.Ref
 	Recheck time.Time
 
-	world        World
-	installation Installation
+	world        object.World
+	installation object.Installation
 	subject      *unstructured.Unstructured
-	object       tree.Value
-	ref          Ref
+	obj          tree.Value
+	ref          object.Ref
 	// live is false for a manifest, which has no status.
 	live    bool
 	verdict health.Verdict
@@ -62,11 +63,11 @@ type Analysis struct {
 
 // Analyze explains an object from a cluster: one of KEDA's, or a Flux or Argo CD
 // object (see [IsDelivery]) that KEDA's webhook holds up.
-func Analyze(w World, u *unstructured.Unstructured) *Analysis {
+func Analyze(w object.World, u *unstructured.Unstructured) *Analysis {
 	a := begin(w, u)
 	a.live = true
 	a.verdict, _ = health.Evaluate(u) // other kinds have none
-	a.ready = ownReady(a.object)
+	a.ready = ownReady(a.obj)
 	a.resolve()
 	a.failure = a.scalerFailure()
 	return a.run()
@@ -75,17 +76,17 @@ func Analyze(w World, u *unstructured.Unstructured) *Analysis {
 // Review runs the checks that need no status on the manifest of a KEDA object. A
 // reference that the World calls missing is an error, and one that it could not
 // check is a warning marked Unconfirmed.
-func Review(w World, manifest *unstructured.Unstructured) *Analysis {
-	a := begin(w, manifest)
+func Review(w object.World, declared *unstructured.Unstructured) *Analysis {
+	a := begin(w, declared)
 	a.resolve()
 	return a.run()
 }
 
-func begin(w World, u *unstructured.Unstructured) *Analysis {
-	ref := RefOf(u)
+func begin(w object.World, u *unstructured.Unstructured) *Analysis {
+	ref := object.RefOf(u)
 	return &Analysis{
-		Reads: append(make([]Ref, 0, 6), ref),
-		world: w, installation: w.KEDA(), subject: u, object: tree.Of(u), ref: ref,
+		Reads: append(make([]object.Ref, 0, 6), ref),
+		world: w, installation: w.KEDA(), subject: u, obj: tree.Of(u), ref: ref,
 	}
 }
 
@@ -105,7 +106,7 @@ func (a *Analysis) run() *Analysis {
 }
 
 // Ref names the object that was analysed.
-func (a *Analysis) Ref() Ref { return a.ref }
+func (a *Analysis) Ref() object.Ref { return a.ref }
 
 // Item gives the verdict and the findings in the shape of every report. It leaves
 // out the chain, which costs more than it is worth in a long list: see [Analysis.Chain].
@@ -131,7 +132,7 @@ func (a *Analysis) Item(policy health.Policy) report.Item {
 func (a *Analysis) unchecked() []string {
 	var gaps []string
 	for _, r := range a.references() {
-		if r.Presence != Unchecked || r == a.hpa && a.paused() {
+		if r.Presence != object.Unchecked || r == a.hpa && a.paused() {
 			continue
 		}
 		if gap := r.to.String() + ": " + r.Why; !slices.Contains(gaps, gap) {
@@ -147,12 +148,12 @@ func (a *Analysis) unchecked() []string {
 	return gaps
 }
 
-func (a *Analysis) get(ref Ref) Lookup {
+func (a *Analysis) get(ref object.Ref) object.Lookup {
 	a.Reads = append(a.Reads, ref)
 	return a.world.Get(ref)
 }
 
-func (a *Analysis) about(kind schema.GroupKind, subject Ref) ([]*unstructured.Unstructured, string) {
+func (a *Analysis) about(kind schema.GroupKind, subject object.Ref) ([]*unstructured.Unstructured, string) {
 	if !slices.Contains(a.Reads, subject) {
 		a.Reads = append(a.Reads, subject)
 	}
@@ -200,7 +201,7 @@ func (a *Analysis) report(severity report.Severity, n note) {
 	switch {
 	case n.ref != nil:
 		f.link, f.Object, f.Field = n.ref.to, n.ref.from, n.ref.field
-		f.Unconfirmed = !a.live && n.ref.Presence == Unchecked
+		f.Unconfirmed = !a.live && n.ref.Presence == object.Unchecked
 	case n.trigger != nil:
 		f.link = n.trigger.link()
 	}
@@ -227,24 +228,24 @@ func (a *Analysis) has(ids ...string) bool {
 }
 
 func (a *Analysis) annotation(key string) string {
-	return a.object.At("metadata", "annotations", key).Text()
+	return a.obj.At("metadata", "annotations", key).Text()
 }
 
-func (a *Analysis) created() time.Time { return a.object.At("metadata", "creationTimestamp").Time() }
+func (a *Analysis) created() time.Time { return a.obj.At("metadata", "creationTimestamp").Time() }
 
-func (a *Analysis) terminating() bool { return a.object.At("metadata", "deletionTimestamp").Exists() }
+func (a *Analysis) terminating() bool { return a.obj.At("metadata", "deletionTimestamp").Exists() }
 
 func (a *Analysis) hasTriggers() bool {
-	return a.ref.is(keda.ScaledObject) || a.ref.is(keda.ScaledJob)
+	return a.ref.Is(keda.ScaledObject) || a.ref.Is(keda.ScaledJob)
 }
 
 func (a *Analysis) isAuthentication() bool {
-	return a.ref.is(keda.TriggerAuthentication) || a.ref.is(keda.ClusterTriggerAuthentication)
+	return a.ref.Is(keda.TriggerAuthentication) || a.ref.Is(keda.ClusterTriggerAuthentication)
 }
 
 // release is the installation's, else the one that KEDA stamped on the HPA.
 func (a *Analysis) release() keda.Release {
-	if a.installation.Release.Known() || a.object.At("metadata", "labels", versionLabel).Exists() {
+	if a.installation.Release.Known() || a.obj.At("metadata", "labels", versionLabel).Exists() {
 		return a.installation.Release // the object's own label overwrites the stamp
 	}
 	return releaseLabel(a.hpa.value())

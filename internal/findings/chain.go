@@ -7,18 +7,17 @@ import (
 	"strconv"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-
 	"github.com/kedahealth/kedahealth/internal/keda"
-	"github.com/kedahealth/kedahealth/internal/scalers"
+	"github.com/kedahealth/kedahealth/internal/keda/scalers"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/tree"
 )
 
 // reference is a field that names another object, and what was found under that name.
 type reference struct {
-	Lookup
-	to    Ref
-	from  Ref
+	object.Lookup
+	to    object.Ref
+	from  object.Ref
 	field []string
 	// use says what needs it, such as "variable API_KEY" or "parameter password".
 	use string
@@ -29,8 +28,8 @@ type reference struct {
 	optional         bool
 }
 
-func (r *reference) found() bool   { return r != nil && r.Presence == Found }
-func (r *reference) missing() bool { return r != nil && r.Presence == Missing }
+func (r *reference) found() bool   { return r != nil && r.Presence == object.Found }
+func (r *reference) missing() bool { return r != nil && r.Presence == object.Missing }
 
 // value reads as empty unless the object was found.
 func (r *reference) value() tree.Value {
@@ -95,55 +94,44 @@ type chain struct {
 	events history
 }
 
-// TargetOf names the workload that a ScaledObject, HTTPScaledObject or HPA scales.
-func TargetOf(u *unstructured.Unstructured) Ref {
-	target := tree.Of(u).At("spec", "scaleTargetRef")
-	return Ref{
-		Group:     groupOf(cmp.Or(target.At("apiVersion").Text(), "apps/v1")),
-		Kind:      cmp.Or(target.At("kind").Text(), Deployment.Kind),
-		Namespace: u.GetNamespace(),
-		Name:      cmp.Or(target.At("name").Text(), target.At("deployment").Text()),
-	}
-}
-
 func (a *Analysis) resolve() {
-	spec := a.object.At("spec")
+	spec := a.obj.At("spec")
 	switch {
-	case a.ref.is(keda.ScaledObject):
-		a.target = a.follow(a.ref, TargetOf(a.subject), "spec", "scaleTargetRef", "name")
+	case a.ref.Is(keda.ScaledObject):
+		a.target = a.follow(a.ref, object.TargetOf(a.subject), "spec", "scaleTargetRef", "name")
 		if a.target.found() {
 			a.resolveEnv(a.target.to, a.target.value(), spec.At("scaleTargetRef", "envSourceContainerName").Text(), "spec")
 		}
 		a.resolveTriggers()
 		if a.live {
 			name := cmp.Or(spec.At("advanced", "horizontalPodAutoscalerConfig", "name").Text(), "keda-hpa-"+a.ref.Name)
-			a.hpa = a.follow(a.ref, NewRef(HPA, a.ref.Namespace, cmp.Or(a.object.At("status", "hpaName").Text(), name)))
+			a.hpa = a.follow(a.ref, object.NewRef(object.HPA, a.ref.Namespace, cmp.Or(a.obj.At("status", "hpaName").Text(), name)))
 		}
-	case a.ref.is(keda.ScaledJob):
-		a.resolveEnv(a.ref, a.object, spec.At("envSourceContainerName").Text(), "spec", "jobTargetRef")
+	case a.ref.Is(keda.ScaledJob):
+		a.resolveEnv(a.ref, a.obj, spec.At("envSourceContainerName").Text(), "spec", "jobTargetRef")
 		a.resolveTriggers()
-	case a.ref.is(keda.HTTPScaledObject):
+	case a.ref.Is(keda.HTTPScaledObject):
 		a.resolveChild()
 		if a.below == nil {
-			a.target = a.follow(a.ref, TargetOf(a.subject), "spec", "scaleTargetRef", "name")
+			a.target = a.follow(a.ref, object.TargetOf(a.subject), "spec", "scaleTargetRef", "name")
 		}
-		a.service = a.followField(Service.Kind, "spec", "scaleTargetRef", "service")
-	case a.ref.is(keda.InterceptorRoute):
-		a.service = a.followField(Service.Kind, "spec", "target", "service")
-	case a.ref.is(keda.CloudEventSource), a.ref.is(keda.ClusterCloudEventSource):
+		a.service = a.followField(object.Service.Kind, "spec", "scaleTargetRef", "service")
+	case a.ref.Is(keda.InterceptorRoute):
+		a.service = a.followField(object.Service.Kind, "spec", "target", "service")
+	case a.ref.Is(keda.CloudEventSource), a.ref.Is(keda.ClusterCloudEventSource):
 		a.auth = a.resolveAuth(spec.At("authenticationRef"), "spec", "authenticationRef", "name")
 	case a.isAuthentication():
-		self := &reference{Lookup: Lookup{Presence: Found, Object: a.subject}, to: a.ref}
+		self := &reference{Lookup: object.Lookup{Presence: object.Found, Object: a.subject}, to: a.ref}
 		a.auth = &authentication{self, a.authSources(self)}
 	}
-	if a.live && (a.hasTriggers() || a.ref.is(keda.HTTPScaledObject)) {
+	if a.live && (a.hasTriggers() || a.ref.Is(keda.HTTPScaledObject)) {
 		a.events = a.historyOf(a.ref, string(a.subject.GetUID()))
 	}
 }
 
 // follow looks up what a field names. An empty name, or one that a tool fills in
 // later, leads nowhere.
-func (a *Analysis) follow(from, to Ref, field ...string) *reference {
+func (a *Analysis) follow(from, to object.Ref, field ...string) *reference {
 	if to.Name == "" || scalers.IsPlaceholder(to.Name) {
 		return nil
 	}
@@ -151,14 +139,14 @@ func (a *Analysis) follow(from, to Ref, field ...string) *reference {
 }
 
 func (a *Analysis) followField(kind string, field ...string) *reference {
-	return a.follow(a.ref, Ref{Kind: kind, Namespace: a.ref.Namespace, Name: a.object.At(field...).Text()}, field...)
+	return a.follow(a.ref, object.Ref{Kind: kind, Namespace: a.ref.Namespace, Name: a.obj.At(field...).Text()}, field...)
 }
 
 func (a *Analysis) resolveChild() {
 	if !a.live {
 		return
 	}
-	child := a.follow(a.ref, NewRef(keda.ScaledObject.GroupKind(), a.ref.Namespace, a.ref.Name))
+	child := a.follow(a.ref, object.NewRef(keda.ScaledObject.GroupKind(), a.ref.Namespace, a.ref.Name))
 	if a.skipsChild() && !child.found() {
 		return // the user's own ScaledObject may have any name
 	}
@@ -175,7 +163,7 @@ func (a *Analysis) skipsChild() bool {
 }
 
 func (a *Analysis) resolveTriggers() {
-	for i, v := range a.object.At("spec", "triggers").List() {
+	for i, v := range a.obj.At("spec", "triggers").List() {
 		t := &trigger{
 			index: i, kind: v.At("type").Text(), name: v.At("name").Text(), metricType: v.At("metricType").Text(),
 			metadata: make(map[string]string, len(v.At("metadata").Fields())),
@@ -191,12 +179,12 @@ func (a *Analysis) resolveTriggers() {
 }
 
 func (a *Analysis) resolveAuth(ref tree.Value, field ...string) *authentication {
-	to := NewRef(keda.TriggerAuthentication.GroupKind(), cmp.Or(a.ref.Namespace, a.clusterNamespace()), ref.At("name").Text())
-	if a.ref.Namespace == "" && !a.ref.is(keda.ClusterCloudEventSource) {
+	to := object.NewRef(keda.TriggerAuthentication.GroupKind(), cmp.Or(a.ref.Namespace, a.clusterNamespace()), ref.At("name").Text())
+	if a.ref.Namespace == "" && !a.ref.Is(keda.ClusterCloudEventSource) {
 		to.Namespace = "" // a manifest that leaves its namespace to the tool
 	}
 	if ref.At("kind").Text() == keda.ClusterTriggerAuthentication.Kind {
-		to = NewRef(keda.ClusterTriggerAuthentication.GroupKind(), "", to.Name)
+		to = object.NewRef(keda.ClusterTriggerAuthentication.GroupKind(), "", to.Name)
 	}
 	r := a.follow(a.ref, to, field...)
 	if r == nil {
@@ -211,12 +199,12 @@ func (a *Analysis) clusterNamespace() string {
 
 func (a *Analysis) authSources(auth *reference) []*reference {
 	namespace := auth.to.Namespace
-	if auth.to.is(keda.ClusterTriggerAuthentication) {
+	if auth.to.Is(keda.ClusterTriggerAuthentication) {
 		namespace = a.clusterNamespace()
 	}
 	var sources []*reference
 	add := func(kind string, selector tree.Value, use string, field ...string) {
-		to := Ref{Kind: kind, Namespace: namespace, Name: selector.At("name").Text()}
+		to := object.Ref{Kind: kind, Namespace: namespace, Name: selector.At("name").Text()}
 		if r := a.follow(auth.to, to, append(slices.Clone(field), "name")...); r != nil {
 			r.key, r.use = selector.At("key").Text(), use
 			sources = append(sources, r)
@@ -224,17 +212,17 @@ func (a *Analysis) authSources(auth *reference) []*reference {
 	}
 	spec := auth.value().At("spec")
 	for i, entry := range spec.At("secretTargetRef").List() {
-		add(Secret.Kind, entry, "parameter "+entry.At("parameter").Text(), "spec", "secretTargetRef", strconv.Itoa(i))
+		add(object.Secret.Kind, entry, "parameter "+entry.At("parameter").Text(), "spec", "secretTargetRef", strconv.Itoa(i))
 	}
 	for i, entry := range spec.At("configMapTargetRef").List() {
-		add(ConfigMap.Kind, entry, "parameter "+entry.At("parameter").Text(), "spec", "configMapTargetRef", strconv.Itoa(i))
+		add(object.ConfigMap.Kind, entry, "parameter "+entry.At("parameter").Text(), "spec", "configMapTargetRef", strconv.Itoa(i))
 	}
 	// Each provider nests its own credentials differently, but all end in a secretKeyRef.
 	var walk func(v tree.Value, path []string)
 	walk = func(v tree.Value, path []string) {
 		for _, key := range slices.Sorted(maps.Keys(v.Fields())) {
 			if key == "secretKeyRef" && len(path) > 1 {
-				add(Secret.Kind, v.At(key), "the credentials of "+path[1], append(path, key)...)
+				add(object.Secret.Kind, v.At(key), "the credentials of "+path[1], append(path, key)...)
 			} else {
 				walk(v.At(key), append(path, key))
 			}
@@ -245,9 +233,9 @@ func (a *Analysis) authSources(auth *reference) []*reference {
 }
 
 // resolveEnv follows the environment of a container in the pod template under path.
-func (a *Analysis) resolveEnv(owner Ref, object tree.Value, name string, path ...string) {
+func (a *Analysis) resolveEnv(owner object.Ref, obj tree.Value, name string, path ...string) {
 	path = append(path, "template", "spec", "containers")
-	containers := object.At(path...).List()
+	containers := obj.At(path...).List()
 	i := slices.IndexFunc(containers, func(c tree.Value) bool { return name == "" || c.At("name").Text() == name })
 	if i < 0 {
 		return
@@ -255,7 +243,7 @@ func (a *Analysis) resolveEnv(owner Ref, object tree.Value, name string, path ..
 	container := containers[i]
 	a.env = environment{known: true, container: container.At("name").Text()}
 	add := func(kind string, selector tree.Value, field ...string) *reference {
-		to := Ref{Kind: kind, Namespace: a.ref.Namespace, Name: selector.At("name").Text()}
+		to := object.Ref{Kind: kind, Namespace: a.ref.Namespace, Name: selector.At("name").Text()}
 		r := a.follow(owner, to, slices.Concat(path, []string{strconv.Itoa(i)}, field, []string{"name"})...)
 		if r == nil {
 			return &reference{}
@@ -265,7 +253,7 @@ func (a *Analysis) resolveEnv(owner Ref, object tree.Value, name string, path ..
 		return r
 	}
 	for j, entry := range container.At("envFrom").List() {
-		for _, source := range [...]struct{ kind, field string }{{ConfigMap.Kind, "configMapRef"}, {Secret.Kind, "secretRef"}} {
+		for _, source := range [...]struct{ kind, field string }{{object.ConfigMap.Kind, "configMapRef"}, {object.Secret.Kind, "secretRef"}} {
 			if selector := entry.At(source.field); selector.Exists() {
 				r := add(source.kind, selector, "envFrom", strconv.Itoa(j), source.field)
 				r.use, r.prefix = "envFrom", entry.At("prefix").Text()
@@ -276,7 +264,7 @@ func (a *Analysis) resolveEnv(owner Ref, object tree.Value, name string, path ..
 	for j, entry := range container.At("env").List() {
 		variable := entry.At("name").Text()
 		a.env.variables = append(a.env.variables, variable)
-		for _, source := range [...]struct{ kind, field string }{{ConfigMap.Kind, "configMapKeyRef"}, {Secret.Kind, "secretKeyRef"}} {
+		for _, source := range [...]struct{ kind, field string }{{object.ConfigMap.Kind, "configMapKeyRef"}, {object.Secret.Kind, "secretKeyRef"}} {
 			if selector := entry.At("valueFrom", source.field); selector.Exists() {
 				r := add(source.kind, selector, "env", strconv.Itoa(j), "valueFrom", source.field)
 				r.use, r.variable = "variable "+variable, variable

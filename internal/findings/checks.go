@@ -1,3 +1,8 @@
+// Package findings says why a KEDA object does not work, from the objects around it.
+//
+// [Analyze] explains a live object and [Review] a manifest. Both follow the object's
+// chain through a World, then run the list in [Checks], root causes first. Nothing
+// here contacts a cluster or prints.
 package findings
 
 import "slices"

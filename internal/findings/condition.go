@@ -35,8 +35,8 @@ func conditionOf(v tree.Value, kind string) condition {
 }
 
 // ownReady is Ready without the HPA's trouble, which 2.20.0 and 2.20.1 wrap around the object's own.
-func ownReady(object tree.Value) condition {
-	ready := conditionOf(object, "Ready")
+func ownReady(obj tree.Value) condition {
+	ready := conditionOf(obj, "Ready")
 	if _, own, wrapped := strings.Cut(ready.message, " and SO is not healthy: "); wrapped && ready.reason == "ScalingDegraded" {
 		ready.reason, ready.message, _ = strings.Cut(own, " - ")
 	}
@@ -55,13 +55,6 @@ func (c condition) String() string {
 		text += ": " + c.message
 	}
 	return text
-}
-
-func groupOf(apiVersion string) string {
-	if group, _, found := strings.Cut(apiVersion, "/"); found {
-		return group
-	}
-	return ""
 }
 
 func latest(times ...time.Time) time.Time {

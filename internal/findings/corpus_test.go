@@ -14,11 +14,12 @@ import (
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/corpus"
 	"github.com/kedahealth/kedahealth/internal/findings"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
 func explain(objects []*unstructured.Unstructured, kind string) *findings.Analysis {
-	world := findings.NewSnapshot(objects)
+	world := object.NewSnapshot(objects)
 	world.Complete = true
 	return findings.Analyze(world, objects[slices.IndexFunc(objects, func(u *unstructured.Unstructured) bool { return u.GetKind() == kind })])
 }
@@ -59,7 +60,7 @@ func TestCorpus(t *testing.T) {
 func TestAnObjectAloneIsNeverToldThatSomethingDoesNotExist(t *testing.T) {
 	for _, c := range corpus.Cases(t) {
 		u := c.Object(t)
-		a := findings.Analyze(findings.NewSnapshot([]*unstructured.Unstructured{u}), u)
+		a := findings.Analyze(object.NewSnapshot([]*unstructured.Unstructured{u}), u)
 		if text := asJSON(t, a.Item(health.Policy{})) + asJSON(t, a.Chain()); strings.Contains(text, "does not exist") || strings.Contains(text, `"missing"`) {
 			t.Errorf("%s: %s", c.Name, text)
 		}
@@ -71,10 +72,10 @@ func TestOnlyWhatWasReadMatters(t *testing.T) {
 	for _, c := range corpus.Cases(t) {
 		objects := corpus.Objects(t, c.Name)
 		whole := explain(objects, c.Kind)
-		clock := findings.NewSnapshot(objects).Time
-		world := findings.NewSnapshot(slices.DeleteFunc(objects, func(u *unstructured.Unstructured) bool {
-			subject, _ := findings.Subject(u)
-			return !slices.Contains(whole.Reads, findings.RefOf(u)) && !slices.Contains(whole.Reads, subject)
+		clock := object.NewSnapshot(objects).Time
+		world := object.NewSnapshot(slices.DeleteFunc(objects, func(u *unstructured.Unstructured) bool {
+			subject, _ := object.Subject(u)
+			return !slices.Contains(whole.Reads, object.RefOf(u)) && !slices.Contains(whole.Reads, subject)
 		}))
 		// Nor may the clock, until Recheck.
 		world.Complete, world.Time = true, clock.Add(24*time.Hour)
@@ -101,7 +102,7 @@ func TestMangledObjectsNeverPanic(t *testing.T) {
 			}
 			objects = append(objects, u)
 		}
-		world := findings.NewSnapshot(objects)
+		world := object.NewSnapshot(objects)
 		world.Complete = rapid.Bool().Draw(t, "complete")
 		for _, u := range objects {
 			for _, a := range []*findings.Analysis{findings.Analyze(world, u), findings.Review(world, u), findings.Analyze(world, findings.Trim(u))} {
@@ -133,7 +134,7 @@ func mangle(t *rapid.T, value any) any {
 func BenchmarkAnalyze(b *testing.B) {
 	for _, name := range []string{"so-fallback-password-rotated.healed", "so-fallback-password-rotated.restarted"} {
 		objects := corpus.Objects(b, recent+name+".yaml")
-		world := findings.NewSnapshot(objects)
+		world := object.NewSnapshot(objects)
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {

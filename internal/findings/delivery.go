@@ -12,6 +12,7 @@ import (
 	"github.com/kedahealth/kedahealth/adapters/argocd"
 	"github.com/kedahealth/kedahealth/adapters/flux"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/tree"
 )
 
@@ -44,7 +45,7 @@ var (
 // denial is a refusal by KEDA's webhook, as a delivery tool records it.
 type denial struct {
 	// of is the refused object. Helm and Argo CD do not always give its name.
-	of Ref
+	of object.Ref
 	// reason is the webhook's message, and record the part of the tool's that is about it.
 	reason, record string
 	dryRun         bool
@@ -54,7 +55,7 @@ type denial struct {
 
 // Denied returns the object whose denial by KEDA's webhook holds up a Kustomization,
 // HelmRelease or Application. Its name is empty if the tool did not record it.
-func Denied(u *unstructured.Unstructured) (Ref, bool) {
+func Denied(u *unstructured.Unstructured) (object.Ref, bool) {
 	d := denialOf(u)
 	return d.of, d.reason != ""
 }
@@ -73,7 +74,7 @@ func parseDenial(text string) denial {
 		reason = reason[:end[0]]
 	}
 	refused, _ := keda.KindNamed(text[at[2]:at[3]])
-	d := denial{of: NewRef(refused.GroupKind(), "", ""), reason: oneLine(reason)}
+	d := denial{of: object.NewRef(refused.GroupKind(), "", ""), reason: oneLine(reason)}
 	if release := helmRelease.FindStringSubmatch(lead); release != nil {
 		d.record, d.of.Namespace = release[0]+": ", release[1]
 	}

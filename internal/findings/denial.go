@@ -12,6 +12,7 @@ import (
 	"github.com/kedahealth/kedahealth/adapters/argocd"
 	"github.com/kedahealth/kedahealth/adapters/flux"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/redact"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
@@ -80,20 +81,20 @@ var applyDeadlock = Check{
 // none when the denial is about the manifest itself.
 func (a *Analysis) obstacle(d denial) (*reference, string) {
 	look := func(kind schema.GroupKind, name string) *reference {
-		to := NewRef(kind, d.of.Namespace, name)
+		to := object.NewRef(kind, d.of.Namespace, name)
 		if d.remote {
-			return &reference{Lookup: Lookup{Why: "it is in another cluster"}, to: to, from: a.ref}
+			return &reference{Lookup: object.Lookup{Why: "it is in another cluster"}, to: to, from: a.ref}
 		}
 		return a.follow(a.ref, to)
 	}
 	if name := submatch(takenByHPA, d.reason); name != "" {
-		return withUse(look(HPA, name), scalesNote), fmt.Sprintf("Remove the HPA in a change of its own first, or by hand with %s; "+
+		return withUse(look(object.HPA, name), scalesNote), fmt.Sprintf("Remove the HPA in a change of its own first, or by hand with %s; "+
 			"either leaves a gap with no autoscaler. Or adopt it: give the ScaledObject the annotation "+
 			`scaledobject.keda.sh/transfer-hpa-ownership: "true" and spec.advanced.horizontalPodAutoscalerConfig.name: %s, and %s.%s`,
-			kubectl("delete", NewRef(HPA, d.of.Namespace, name)), name, a.keepFromPruning(), a.skipOnce())
+			kubectl("delete", object.NewRef(object.HPA, d.of.Namespace, name)), name, a.keepFromPruning(), a.skipOnce())
 	}
 	if name := submatch(takenByRival, d.reason); name != "" {
-		old := NewRef(keda.ScaledObject.GroupKind(), d.of.Namespace, name)
+		old := object.NewRef(keda.ScaledObject.GroupKind(), d.of.Namespace, name)
 		return withUse(look(old.GroupKind(), name), scalesNote), fmt.Sprintf("If this is a rename, remove the old ScaledObject in a change of its own first, "+
 			"or by hand with %s; either leaves a gap with no autoscaler. If both are meant to stay, merge their triggers into one.%s",
 			kubectl("delete", old), a.skipOnce())
@@ -103,7 +104,7 @@ func (a *Analysis) obstacle(d denial) (*reference, string) {
 	}
 	const prepare = "Deploy %s in a change of its own, and add the ScaledObject in the next. Or upgrade KEDA to 2.13 or later, which skips this rule on a dry-run.%s"
 	if m := lacksWorkload.FindStringSubmatch(d.reason); m != nil {
-		kind := Deployment
+		kind := object.Deployment
 		if strings.EqualFold(m[1], "statefulset") {
 			kind.Kind = "StatefulSet"
 		}
@@ -115,9 +116,9 @@ func (a *Analysis) obstacle(d denial) (*reference, string) {
 	}
 	fix := fmt.Sprintf(prepare, "the workload with its "+m[2]+" request", a.skipOnce())
 	// The denial names the container only. The workload is that of the live ScaledObject, or else likely a namesake.
-	candidates := []Ref{NewRef(Deployment, "", d.of.Name), NewRef(Deployment, "", m[1])}
+	candidates := []object.Ref{object.NewRef(object.Deployment, "", d.of.Name), object.NewRef(object.Deployment, "", m[1])}
 	if live := look(d.of.GroupKind(), d.of.Name); live.found() {
-		candidates = []Ref{TargetOf(live.Object)}
+		candidates = []object.Ref{object.TargetOf(live.Object)}
 	}
 	for _, candidate := range candidates {
 		workload := look(candidate.GroupKind(), candidate.Name)
@@ -138,11 +139,11 @@ func withUse(r *reference, describe func(*unstructured.Unstructured) string) *re
 	return r
 }
 
-func scalesNote(u *unstructured.Unstructured) string { return "scales " + TargetOf(u).String() }
+func scalesNote(u *unstructured.Unstructured) string { return "scales " + object.TargetOf(u).String() }
 
 func describeRival(r *reference) string {
 	switch {
-	case r.Presence == Unchecked:
+	case r.Presence == object.Unchecked:
 		return fmt.Sprintf("could not check %s: %s", r.to, r.Why)
 	case r.missing():
 		return r.to.String() + " does not exist"

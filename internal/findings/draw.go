@@ -6,13 +6,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/redact"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
 // Chain gives the object and all that it depends on, with the broken links marked.
 func (a *Analysis) Chain() *report.Link {
-	top := a.mark(report.Link{Kind: a.ref.Kind, Namespace: a.ref.Namespace, Name: a.ref.Name}, Ref{})
+	top := a.mark(report.Link{Kind: a.ref.Kind, Namespace: a.ref.Namespace, Name: a.ref.Name}, object.Ref{})
 	switch {
 	case a.below != nil:
 		child := a.below.Chain()
@@ -51,7 +52,7 @@ func (a *Analysis) Chain() *report.Link {
 	return &top
 }
 
-func (t *trigger) link() Ref { return Ref{Kind: "trigger", Name: t.label()} }
+func (t *trigger) link() object.Ref { return object.Ref{Kind: "trigger", Name: t.label()} }
 
 func (a *Analysis) drawTarget() report.Link {
 	var note string
@@ -119,9 +120,9 @@ func (a *Analysis) drawSources(sources []*reference) []report.Link {
 func (a *Analysis) draw(r *reference, note string) report.Link {
 	link := a.mark(report.Link{Kind: r.to.Kind, Namespace: r.to.Namespace, Name: r.to.Name, Note: note}, r.to)
 	switch r.Presence {
-	case Missing:
+	case object.Missing:
 		link.Status, link.Note = report.LinkMissing, r.Why
-	case Unchecked:
+	case object.Unchecked:
 		link.Note = "could not check: " + r.Why
 		if link.Status == report.LinkOK {
 			link.Status = report.LinkUnchecked
@@ -131,7 +132,7 @@ func (a *Analysis) draw(r *reference, note string) report.Link {
 }
 
 // mark adds the findings that point at a link.
-func (a *Analysis) mark(link report.Link, at Ref) report.Link {
+func (a *Analysis) mark(link report.Link, at object.Ref) report.Link {
 	link.Status = cmp.Or(link.Status, report.LinkOK)
 	for _, f := range a.Findings {
 		if f.link != at || slices.Contains(link.Findings, f.ID) {

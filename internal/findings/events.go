@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/tree"
 )
 
@@ -20,13 +21,6 @@ type event struct {
 	count       int64
 }
 
-func regarding(v tree.Value) tree.Value {
-	if about := v.At("regarding"); about.Exists() {
-		return about
-	}
-	return v.At("involvedObject")
-}
-
 func eventFrom(u *unstructured.Unstructured) event {
 	v := tree.Of(u)
 	first := cmp.Or(v.At("firstTimestamp").Time(), v.At("deprecatedFirstTimestamp").Time(), v.At("eventTime").Time(),
@@ -35,7 +29,7 @@ func eventFrom(u *unstructured.Unstructured) event {
 		name:    u.GetName(),
 		reason:  v.At("reason").Text(),
 		message: cmp.Or(prose(v.At("message")), prose(v.At("note"))),
-		uid:     regarding(v).At("uid").Text(),
+		uid:     object.Regarding(u).At("uid").Text(),
 		first:   first,
 		last: latest(first, v.At("lastTimestamp").Time(), v.At("deprecatedLastTimestamp").Time(),
 			v.At("series", "lastObservedTime").Time()),
@@ -61,8 +55,8 @@ type history struct {
 	unchecked string
 }
 
-func (a *Analysis) historyOf(ref Ref, uid string) history {
-	objects, unchecked := a.about(Event, ref)
+func (a *Analysis) historyOf(ref object.Ref, uid string) history {
+	objects, unchecked := a.about(object.Event, ref)
 	events := make([]event, len(objects))
 	for i, u := range objects {
 		events[i] = eventFrom(u)

@@ -87,7 +87,7 @@ func (a *Analysis) scalerFailure() failure {
 		!a.ready.isTrue() && !a.stalePartialError():
 		see(polling, a.ready.String())
 	}
-	if fallback := conditionOf(a.object, "Fallback"); fallback.isTrue() && !a.staleFallback() {
+	if fallback := conditionOf(a.obj, "Fallback"); fallback.isTrue() && !a.staleFallback() {
 		see(polling, fallback.String())
 	}
 	metrics := a.failingMetrics()
@@ -98,7 +98,7 @@ func (a *Analysis) scalerFailure() failure {
 		if match := relayedBuildFailure.FindStringSubmatch(active.message); match != nil {
 			f.text = cmp.Or(f.text, match[1])
 			// Before 2.9 the adapter has scalers of its own, and the operator's may still fall back.
-			if !conditionOf(a.object, "Fallback").isTrue() || f.stage == working {
+			if !conditionOf(a.obj, "Fallback").isTrue() || f.stage == working {
 				f.stage = building
 			}
 		} else if strings.Contains(active.message, "encountered error") ||
@@ -109,7 +109,7 @@ func (a *Analysis) scalerFailure() failure {
 			f.evidence = append(f.evidence, "the HPA gets no metrics: "+active.reason)
 		}
 	}
-	if strings.Contains(last.message, "empty metric spec") && a.hpa.found() && !a.object.At("status", "externalMetricNames").Exists() {
+	if strings.Contains(last.message, "empty metric spec") && a.hpa.found() && !a.obj.At("status", "externalMetricNames").Exists() {
 		see(polling, "the HPA has no external metric")
 	}
 	if f.stage == working && a.mayStillFail(last) {
@@ -128,7 +128,7 @@ func (a *Analysis) scalerFailure() failure {
 
 // failingMetrics lists the current metrics that status.health calls Failing.
 func (a *Analysis) failingMetrics() []string {
-	counts, current := a.object.At("status", "health"), a.object.At("status", "externalMetricNames").List()
+	counts, current := a.obj.At("status", "health"), a.obj.At("status", "externalMetricNames").List()
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(counts.Fields())), func(metric string) bool {
 		return counts.At(metric, "status").Text() != "Failing" ||
 			len(current) > 0 && !slices.ContainsFunc(current, func(v tree.Value) bool { return strings.EqualFold(v.Text(), metric) })
@@ -138,8 +138,8 @@ func (a *Analysis) failingMetrics() []string {
 // countsFailures reports whether status.health is being kept up. Without fallback it can
 // outlive a fault, and before 2.19 only the HPA updates it, which rests at zero replicas.
 func (a *Analysis) countsFailures() bool {
-	return a.object.At("spec", "fallback").Exists() &&
-		(a.scalingActive().reason != "ScalingDisabled" || a.object.At("status", "triggersActivity").Exists())
+	return a.obj.At("spec", "fallback").Exists() &&
+		(a.scalingActive().reason != "ScalingDisabled" || a.obj.At("status", "triggersActivity").Exists())
 }
 
 // countsWithoutFallback reports whether the HPA's queries keep status.health up for any object, as they do before 2.16.
@@ -151,14 +151,14 @@ func (a *Analysis) countsWithoutFallback() bool {
 
 // predatesMirrors reports a release before 2.16, the first to write status.triggersTypes.
 func (a *Analysis) predatesMirrors() bool {
-	return !a.object.At("status", "triggersTypes").Exists() && !a.release().AtLeast(16, 0)
+	return !a.obj.At("status", "triggersTypes").Exists() && !a.release().AtLeast(16, 0)
 }
 
 // restsDespiteFallback reports a workload at zero, which before 2.17 any failed poll would lift to its fallback count.
 func (a *Analysis) restsDespiteFallback() bool {
 	count, known := a.target.value().At("spec", "replicas").Integer()
 	return known && count == 0 && a.scalingActive().reason == "ScalingDisabled" &&
-		a.object.At("spec", "fallback", "replicas").IntegerOr(0) > 0 && (a.predatesMirrors() || a.before(17, 0))
+		a.obj.At("spec", "fallback", "replicas").IntegerOr(0) > 0 && (a.predatesMirrors() || a.before(17, 0))
 }
 
 // mayStillFail reports whether a recent error could be lasting although no condition shows it.
@@ -173,23 +173,23 @@ func (a *Analysis) mayStillFail(last event) bool {
 		// Ready=True after a failed reconcile shows that too, should the Event have been dropped.
 		rebuilt := a.ready.isTrue() && !a.events.newest("ScaledObjectCheckFailed", "ScaledJobCheckFailed").last.Before(last.last)
 		hidden = !rebuilt && !a.events.newest("KEDAScalersStarted").last.After(last.last)
-	case a.ref.is(keda.ScaledJob):
-		recovered := len(a.triggers) == 1 && conditionOf(a.object, "Active").isTrue()
-		hidden = !recovered && !a.release().AtLeast(14, 1) && !a.object.At("status", "triggersTypes").Exists()
+	case a.ref.Is(keda.ScaledJob):
+		recovered := len(a.triggers) == 1 && conditionOf(a.obj, "Active").isTrue()
+		hidden = !recovered && !a.release().AtLeast(14, 1) && !a.obj.At("status", "triggersTypes").Exists()
 	default:
-		hidden = a.object.At("spec", "fallback").Exists() && !a.countsFailures() && !a.restsDespiteFallback()
+		hidden = a.obj.At("spec", "fallback").Exists() && !a.countsFailures() && !a.restsDespiteFallback()
 	}
 	return hidden && a.within(eventGap, last.last)
 }
 
 // activeSince reports whether a poll has found work since a moment.
 func (a *Analysis) activeSince(moment time.Time) bool {
-	return a.object.At("status", "lastActiveTime").Time().After(moment.Add(time.Second))
+	return a.obj.At("status", "lastActiveTime").Time().After(moment.Add(time.Second))
 }
 
 func (a *Analysis) pollingInterval() time.Duration {
 	const byDefault = 30
-	return time.Duration(a.object.At("spec", "pollingInterval").IntegerOr(byDefault)) * time.Second
+	return time.Duration(a.obj.At("spec", "pollingInterval").IntegerOr(byDefault)) * time.Second
 }
 
 // connectsWhenBuilt reports whether the scaler needs its source just to be built.

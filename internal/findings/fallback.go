@@ -6,8 +6,8 @@ import (
 	"strconv"
 
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/keda/scalers"
 	"github.com/kedahealth/kedahealth/internal/report"
-	"github.com/kedahealth/kedahealth/internal/scalers"
 )
 
 var fallbackBlocked = Check{
@@ -20,7 +20,7 @@ var fallbackBlocked = Check{
 		Fix: "Restore the source. Until then, set the replica count yourself with the command in the finding.",
 	},
 	Run: func(a *Analysis) {
-		fallback := a.object.At("spec", "fallback")
+		fallback := a.obj.At("spec", "fallback")
 		if !fallback.Exists() || a.failure.stage == working || a.has(idInvalidSpec, idUnknownScaler, idTriggerConfig, idRetryPending) {
 			return
 		}
@@ -46,7 +46,7 @@ var fallbackBlocked = Check{
 		if a.failure.text != "" {
 			n.evidence = []string{"the scaler's error: " + oneLine(a.failure.text)}
 		}
-		if len(a.object.At("status", "health").Fields()) > 0 && len(a.failingMetrics()) == 0 {
+		if len(a.obj.At("status", "health").Fields()) > 0 && len(a.failingMetrics()) == 0 {
 			n.evidence = append(n.evidence, "status.health is still Happy")
 		}
 		a.report(errorIf(a.failure.certain() && a.has(idTriggerFailing)), n)
@@ -58,7 +58,7 @@ func (a *Analysis) whyNoFallback() string {
 	switch {
 	case a.failure.stage == building:
 		return "KEDA counts failures only on a scaler that it has built"
-	case conditionOf(a.object, "Fallback").isTrue():
+	case conditionOf(a.obj, "Fallback").isTrue():
 		return ""
 	case a.fallbackFlaw().message != "":
 		return a.fallbackFlaw().message
@@ -80,7 +80,7 @@ var fallbackActive = Check{
 		Fix:     "Mend the trigger. One successful query ends the fallback.",
 	},
 	Run: func(a *Analysis) {
-		fallback := conditionOf(a.object, "Fallback")
+		fallback := conditionOf(a.obj, "Fallback")
 		if !fallback.isTrue() || a.failure.stage != polling {
 			return
 		}
@@ -116,7 +116,7 @@ var fallbackIneffective = Check{
 
 // fallbackFlaw finds what in the spec rules fallback out. The zero value means nothing does.
 func (a *Analysis) fallbackFlaw() note {
-	if !a.ref.is(keda.ScaledObject) || !a.object.At("spec", "fallback").Exists() || len(a.triggers) == 0 {
+	if !a.ref.Is(keda.ScaledObject) || !a.obj.At("spec", "fallback").Exists() || len(a.triggers) == 0 {
 		return note{}
 	}
 	if !slices.ContainsFunc(a.triggers, func(t *trigger) bool { return !t.isResource() }) {
@@ -126,7 +126,7 @@ func (a *Analysis) fallbackFlaw() note {
 			field:   []string{"spec", "fallback"},
 		}
 	}
-	if target := a.object.At("spec", "advanced", "scalingModifiers", "target").Text(); target != "" {
+	if target := a.obj.At("spec", "advanced", "scalingModifiers", "target").Text(); target != "" {
 		if n, err := strconv.ParseInt(target, 10, 64); (err == nil && n > 0) || scalers.IsPlaceholder(target) || a.before(14, 0) {
 			return note{}
 		}

@@ -13,20 +13,21 @@ import (
 
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/tree"
 )
 
 // scalingActive is the HPA's condition of that name, or KEDA's copy when the HPA is out of sight.
 func (a *Analysis) scalingActive() condition {
-	if a.hpa == nil || a.hpa.Presence != Unchecked {
+	if a.hpa == nil || a.hpa.Presence != object.Unchecked {
 		return conditionOf(a.hpa.value(), "ScalingActive")
 	}
 	if a.ready.reason == "HPAMetricsUnavailable" {
 		_, reason, _ := strings.Cut(a.ready.message, ": ")
 		return condition{kind: a.ready.kind, status: a.ready.status, reason: reason, message: a.ready.message}
 	}
-	return conditionOf(a.object, "HPAActive")
+	return conditionOf(a.obj, "HPAActive")
 }
 
 var hpaRefusal = regexp.MustCompile(`already exists|[Hh]orizontal[Pp]od[Aa]utoscalers?\.autoscaling|admission webhook`)
@@ -87,17 +88,17 @@ var autoscalerConflict = Check{
 		if !a.hpa.found() || a.target == nil || a.terminating() {
 			return
 		}
-		others, _ := a.about(HPA, a.target.to) // the gap shows as that of the object's own HPA
-		var rivals []Ref
+		others, _ := a.about(object.HPA, a.target.to) // the gap shows as that of the object's own HPA
+		var rivals []object.Ref
 		for _, other := range others {
-			if ref := RefOf(other); ref != a.hpa.to {
+			if ref := object.RefOf(other); ref != a.hpa.to {
 				rivals = append(rivals, ref)
 			}
 		}
 		if len(rivals) == 0 {
 			return
 		}
-		slices.SortFunc(rivals, func(x, y Ref) int { return cmp.Compare(x.Name, y.Name) })
+		slices.SortFunc(rivals, func(x, y object.Ref) int { return cmp.Compare(x.Name, y.Name) })
 		active := a.scalingActive()
 		n := note{
 			message: fmt.Sprintf("%s is also scaled by %s", a.target.to, joined(rivals)),
@@ -134,7 +135,7 @@ var hpaDrift = Check{
 }
 
 func (a *Analysis) hpaDifferences() []string {
-	spec, hpa := a.object.At("spec"), a.hpa.value().At("spec")
+	spec, hpa := a.obj.At("spec"), a.hpa.value().At("spec")
 	var differences []string
 	compare := func(field string, have, want int64) {
 		if have != want {
@@ -143,7 +144,7 @@ func (a *Analysis) hpaDifferences() []string {
 	}
 	compare("minReplicas", hpa.At("minReplicas").IntegerOr(1), max(1, spec.At("minReplicaCount").IntegerOr(0)))
 	compare("maxReplicas", hpa.At("maxReplicas").IntegerOr(0), spec.At("maxReplicaCount").IntegerOr(defaultMaxReplicas))
-	if scaled := TargetOf(a.hpa.Object); a.target != nil && scaled != a.target.to {
+	if scaled := object.TargetOf(a.hpa.Object); a.target != nil && scaled != a.target.to {
 		differences = append(differences, fmt.Sprintf("it scales %s, not %s", scaled, a.target.to))
 	}
 	if hpa.At("metrics").Exists() { // autoscaling/v1 has none
@@ -156,7 +157,7 @@ func (a *Analysis) metricDifferences(metrics []tree.Value) []string {
 	var differences []string
 	served := map[*trigger]bool{}
 	// With a formula, or a scaler that does not number its metrics, names say nothing of triggers.
-	opaque := a.object.At("spec", "advanced", "scalingModifiers", "formula").Text() != ""
+	opaque := a.obj.At("spec", "advanced", "scalingModifiers", "formula").Text() != ""
 	for _, metric := range metrics {
 		name := cmp.Or(metric.At("resource", "name").Text(), metric.At("containerResource", "name").Text())
 		var owners []*trigger
@@ -225,7 +226,7 @@ var hpaNoMetrics = Check{
 	},
 	Run: func(a *Analysis) {
 		active := a.scalingActive()
-		if !active.isFalse() || active.reason == "ScalingDisabled" || !a.ref.is(keda.ScaledObject) || a.paused() || a.terminating() || a.explained() {
+		if !active.isFalse() || active.reason == "ScalingDisabled" || !a.ref.Is(keda.ScaledObject) || a.paused() || a.terminating() || a.explained() {
 			return
 		}
 		external := active.reason == "FailedGetExternalMetric"

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/tree"
 )
@@ -18,10 +19,10 @@ const (
 	versionLabel     = "app.kubernetes.io/version"
 )
 
-var metricsAPIRef = NewRef(APIService, "", "v1beta1.external.metrics.k8s.io")
+var metricsAPIRef = object.NewRef(object.APIService, "", "v1beta1.external.metrics.k8s.io")
 
-func operatorRef(i Installation) Ref {
-	return NewRef(Deployment, cmp.Or(i.Namespace, defaultNamespace), "keda-operator")
+func operatorRef(i object.Installation) object.Ref {
+	return object.NewRef(object.Deployment, cmp.Or(i.Namespace, defaultNamespace), "keda-operator")
 }
 
 var operatorDown = Check{Doc: Doc{
@@ -43,7 +44,7 @@ var metricsAPIDown = Check{Doc: Doc{
 // Survey looks at KEDA itself. It completes what the World knows of the installation,
 // and returns an analysis for each part that is broken. Run it before the analyses of
 // objects, and give them the Installation that it returns.
-func Survey(w World) (Installation, []*Analysis) {
+func Survey(w object.World) (object.Installation, []*Analysis) {
 	installation := w.KEDA()
 	api := tree.Of(w.Get(metricsAPIRef).Object)
 	service := api.At("spec", "service")
@@ -76,7 +77,7 @@ func Survey(w World) (Installation, []*Analysis) {
 	}
 	available := conditionOf(api, "Available")
 	if installation.MetricsDown = available.isFalse(); installation.MetricsDown {
-		adapter := NewRef(Service, service.At("namespace").Text(), service.At("name").Text())
+		adapter := object.NewRef(object.Service, service.At("namespace").Text(), service.At("name").Text())
 		fault(w.Get(metricsAPIRef).Object, metricsAPIDown, note{
 			message:  "the external metrics API is unavailable, so no HPA can read KEDA's triggers, and fallback does not help",
 			fix:      fmt.Sprintf("Check the metrics adapter's pods and certificates, starting from %s.", kubectl("describe", adapter)),
@@ -96,17 +97,17 @@ func (a *Analysis) otherAdapter() string {
 	if !service.Exists() || isKEDAs(service) || namespace == a.clusterNamespace() {
 		return ""
 	}
-	return NewRef(Service, namespace, service.At("name").Text()).String()
+	return object.NewRef(object.Service, namespace, service.At("name").Text()).String()
 }
 
 // operatorAbsence returns the object which shows that no operator runs, or nil.
-func operatorAbsence(w World, installation Installation, operator *unstructured.Unstructured) (*unstructured.Unstructured, string) {
+func operatorAbsence(w object.World, installation object.Installation, operator *unstructured.Unstructured) (*unstructured.Unstructured, string) {
 	const (
 		defaultLeaseSeconds = 15
 		// grace covers a handover between replicas, and a clock that is a little ahead.
 		grace = 30 * time.Second
 	)
-	lease := w.Get(NewRef(Lease, operatorRef(installation).Namespace, "operator.keda.sh")).Object
+	lease := w.Get(object.NewRef(object.Lease, operatorRef(installation).Namespace, "operator.keda.sh")).Object
 	spec := tree.Of(lease).At("spec")
 	renewed := spec.At("renewTime").Time()
 	term := time.Duration(spec.At("leaseDurationSeconds").IntegerOr(defaultLeaseSeconds)) * time.Second
@@ -120,8 +121,8 @@ func operatorAbsence(w World, installation Installation, operator *unstructured.
 }
 
 // releaseLabel reads the release that an object is labelled with; "main" and "latest" are none.
-func releaseLabel(object tree.Value) keda.Release {
-	label := object.At("metadata", "labels", versionLabel).Text()
+func releaseLabel(obj tree.Value) keda.Release {
+	label := obj.At("metadata", "labels", versionLabel).Text()
 	if !strings.Contains(label, "2.") {
 		return keda.Release{}
 	}
@@ -130,7 +131,7 @@ func releaseLabel(object tree.Value) keda.Release {
 }
 
 // placeholder stands in for an object that does not exist.
-func placeholder(apiVersion string, ref Ref) *unstructured.Unstructured {
+func placeholder(apiVersion string, ref object.Ref) *unstructured.Unstructured {
 	u := &unstructured.Unstructured{}
 	u.SetAPIVersion(apiVersion)
 	u.SetKind(ref.Kind)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/tree"
 )
@@ -35,11 +36,11 @@ var deletionStuck = Check{
 			"the workload then keeps its present replica count.",
 	},
 	Run: func(a *Analysis) {
-		finalizers := a.object.At("metadata", "finalizers").List()
+		finalizers := a.obj.At("metadata", "finalizers").List()
 		if !a.terminating() || len(finalizers) == 0 {
 			return
 		}
-		since := a.object.At("metadata", "deletionTimestamp").Time()
+		since := a.obj.At("metadata", "deletionTimestamp").Time()
 		names := make([]string, len(finalizers))
 		for i, finalizer := range finalizers {
 			names[i] = finalizer.Text()
@@ -73,7 +74,7 @@ var notReconciled = Check{
 	},
 	Run: func(a *Analysis) {
 		// KEDA's first write holds conditions without a reason, before it has looked at anything.
-		judged := slices.ContainsFunc(a.object.At("status", "conditions").List(), func(c tree.Value) bool {
+		judged := slices.ContainsFunc(a.obj.At("status", "conditions").List(), func(c tree.Value) bool {
 			return c.At("reason").Text() != "" && c.At("reason").Text() != "PendingCreation"
 		})
 		if a.verdict.State != health.Progressing || judged || a.explained() || a.controllerDown() {
@@ -120,7 +121,7 @@ func (a *Analysis) childRefusal() (condition, bool) {
 	if a.verdict.State != health.Degraded && a.verdict.State != health.Failed {
 		return condition{}, false
 	}
-	for _, v := range slices.Backward(a.object.At("status", "conditions").List()) {
+	for _, v := range slices.Backward(a.obj.At("status", "conditions").List()) {
 		if c := conditionFrom(v); c.reason == "CreateError" || c.reason == "ErrorCreatingAppScaledObject" {
 			return c, true
 		}
@@ -178,9 +179,9 @@ var childFailing = Check{
 }
 
 // Child returns the ScaledObject whose cause an HTTPScaledObject's findings carry.
-func (a *Analysis) Child() (Ref, bool) {
+func (a *Analysis) Child() (object.Ref, bool) {
 	if a.below == nil {
-		return Ref{}, false
+		return object.Ref{}, false
 	}
 	return a.child.to, true
 }
@@ -215,7 +216,7 @@ type life struct {
 	deleted     bool
 }
 
-func (a *Analysis) reportCycle(ref Ref, earlier []event, exists bool) {
+func (a *Analysis) reportCycle(ref object.Ref, earlier []event, exists bool) {
 	const (
 		memory = 15 * time.Minute
 		brief  = time.Minute
@@ -258,14 +259,14 @@ func (a *Analysis) reportCycle(ref Ref, earlier []event, exists bool) {
 
 // Vanished explains a ScaledObject, ScaledJob or HTTPScaledObject that does not exist,
 // from the Events that it left. It has no findings if there are none to go by.
-func Vanished(w World, kind keda.Kind, namespace, name string) *Analysis {
-	a := begin(w, placeholder(kind.GroupVersion().String(), NewRef(kind.GroupKind(), namespace, name)))
+func Vanished(w object.World, kind keda.Kind, namespace, name string) *Analysis {
+	a := begin(w, placeholder(kind.GroupVersion().String(), object.NewRef(kind.GroupKind(), namespace, name)))
 	a.live, a.running = true, idRecreateCycle
 	traced := a.ref
-	if a.ref.is(keda.HTTPScaledObject) { // the add-on records no Events
-		traced = NewRef(keda.ScaledObject.GroupKind(), namespace, name)
+	if a.ref.Is(keda.HTTPScaledObject) { // the add-on records no Events
+		traced = object.NewRef(keda.ScaledObject.GroupKind(), namespace, name)
 	}
-	if a.get(traced).Presence != Found {
+	if a.get(traced).Presence != object.Found {
 		a.reportCycle(traced, a.historyOf(traced, "").own, false)
 	}
 	return a

@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/redact"
 	"github.com/kedahealth/kedahealth/internal/tree"
 )
@@ -40,7 +41,7 @@ func (a *Analysis) secretValues() []string {
 		values = a.below.secretValues()
 	}
 	for _, r := range a.references() {
-		if r.to.GroupKind() != Secret {
+		if r.to.GroupKind() != object.Secret {
 			continue
 		}
 		for _, raw := range r.value().At("data").Fields() {
@@ -59,7 +60,7 @@ func (a *Analysis) secretValues() []string {
 			}
 		}
 	}
-	for _, pod := range [...]tree.Value{a.target.value().At("spec"), a.object.At("spec", "jobTargetRef")} {
+	for _, pod := range [...]tree.Value{a.target.value().At("spec"), a.obj.At("spec", "jobTargetRef")} {
 		for _, container := range pod.At("template", "spec", "containers").List() {
 			for _, entry := range container.At("env").List() {
 				if credentialName.MatchString(entry.At("name").Text()) {
@@ -81,7 +82,7 @@ func (a *Analysis) secretValues() []string {
 
 // names reports whether a word is the name of something in the chain, and so no secret.
 func (a *Analysis) names(word string) bool {
-	return slices.ContainsFunc(a.Reads, func(r Ref) bool { return r.Name == word || r.Namespace == word }) ||
+	return slices.ContainsFunc(a.Reads, func(r object.Ref) bool { return r.Name == word || r.Namespace == word }) ||
 		slices.ContainsFunc(a.triggers, func(t *trigger) bool { return t.kind == word })
 }
 

@@ -7,20 +7,20 @@ import (
 
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/keda/scalers"
 	"github.com/kedahealth/kedahealth/internal/report"
-	"github.com/kedahealth/kedahealth/internal/scalers"
 )
 
 func annotationField(key string) []string { return []string{"metadata", "annotations", key} }
 
 func (a *Analysis) switchedOn(key string) bool {
-	v := a.object.At("metadata", "annotations", key)
+	v := a.obj.At("metadata", "annotations", key)
 	return v.Exists() && keda.SwitchedOn(v.Text())
 }
 
 func (a *Analysis) pausedReplicasText() (string, bool) {
-	v := a.object.At("metadata", "annotations", keda.PausedReplicasAnnotation)
-	return v.Text(), v.Exists() && a.ref.is(keda.ScaledObject)
+	v := a.obj.At("metadata", "annotations", keda.PausedReplicasAnnotation)
+	return v.Text(), v.Exists() && a.ref.Is(keda.ScaledObject)
 }
 
 func (a *Analysis) pausedReplicas() (int64, bool) {
@@ -38,7 +38,7 @@ func (a *Analysis) paused() bool {
 		return false // before 2.18, KEDA needs working scalers to reach a paused count
 	}
 	_, pinned := a.pausedReplicasText()
-	return a.verdict.State == health.Paused || pinned || a.switchedOn(keda.PausedAnnotation) && conditionOf(a.object, "Paused").isTrue()
+	return a.verdict.State == health.Paused || pinned || a.switchedOn(keda.PausedAnnotation) && conditionOf(a.obj, "Paused").isTrue()
 }
 
 var pauseValue = Check{
@@ -53,9 +53,9 @@ var pauseValue = Check{
 	Static: true,
 	Run: func(a *Analysis) {
 		switch {
-		case a.ref.is(keda.ScaledJob):
+		case a.ref.Is(keda.ScaledJob):
 			a.checkSwitch(keda.PausedAnnotation, 11)
-		case a.ref.is(keda.ScaledObject):
+		case a.ref.Is(keda.ScaledObject):
 			a.checkSwitch(keda.PausedAnnotation, 12)
 			a.checkSwitch(keda.PausedScaleInAnnotation, 18)
 			a.checkSwitch(keda.PausedScaleOutAnnotation, 18)
@@ -66,14 +66,14 @@ var pauseValue = Check{
 
 // checkSwitch judges a boolean annotation that KEDA has read since 2.minor.
 func (a *Analysis) checkSwitch(key string, minor int) {
-	v := a.object.At("metadata", "annotations", key)
+	v := a.obj.At("metadata", "annotations", key)
 	if !v.Exists() || scalers.IsPlaceholder(v.Text()) {
 		return
 	}
 	n := note{field: annotationField(key), fix: `Remove the annotation, or write "true" if you mean it.`}
 	on, err := strconv.ParseBool(v.Text())
 	switch {
-	case a.before(minor, 0), a.ready.reason != "" && conditionOf(a.object, "Paused").kind == "": // that condition came with 2.11
+	case a.before(minor, 0), a.ready.reason != "" && conditionOf(a.obj, "Paused").kind == "": // that condition came with 2.11
 		if !a.switchedOn(key) {
 			return
 		}

@@ -10,7 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kedahealth/kedahealth/internal/keda"
-	"github.com/kedahealth/kedahealth/internal/scalers"
+	"github.com/kedahealth/kedahealth/internal/keda/scalers"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/spelling"
 	"github.com/kedahealth/kedahealth/internal/tree"
 )
@@ -36,8 +37,8 @@ var authMissing = Check{
 			}
 			n := a.absence(auth.reference, "so KEDA goes on without credentials")
 			n.fix = "Create it, or correct or remove the authenticationRef."
-			cluster := NewRef(keda.ClusterTriggerAuthentication.GroupKind(), "", auth.to.Name)
-			if auth.to != cluster && a.get(cluster).Presence == Found {
+			cluster := object.NewRef(keda.ClusterTriggerAuthentication.GroupKind(), "", auth.to.Name)
+			if auth.to != cluster && a.get(cluster).Presence == object.Found {
 				n.fix = "A ClusterTriggerAuthentication has that name: add kind: ClusterTriggerAuthentication to the authenticationRef."
 			}
 			a.reportAbsent(a.authMatters(auth, auth.reference), n)
@@ -51,7 +52,7 @@ var secretMissing = Check{
 		Fix: "Create the Secret in the namespace that the finding names, or correct the reference.",
 	},
 	Static: true,
-	Run:    func(a *Analysis) { a.checkSources(Secret) },
+	Run:    func(a *Analysis) { a.checkSources(object.Secret) },
 }
 
 var configMapMissing = Check{
@@ -60,7 +61,7 @@ var configMapMissing = Check{
 		Fix: "Create the ConfigMap in the namespace that the finding names, or correct the reference.",
 	},
 	Static: true,
-	Run:    func(a *Analysis) { a.checkSources(ConfigMap) },
+	Run:    func(a *Analysis) { a.checkSources(object.ConfigMap) },
 }
 
 const keyCause = "KEDA reads an absent key as an empty value, without any error. The scaler then complains of a login or a parameter."
@@ -71,7 +72,7 @@ var secretKeyMissing = Check{
 		Fix: "Add the key to the Secret, or correct the reference. The finding lists the keys that it has, never their values.",
 	},
 	Static: true,
-	Run:    func(a *Analysis) { a.checkKeys(Secret) },
+	Run:    func(a *Analysis) { a.checkKeys(object.Secret) },
 }
 
 var configMapKeyMissing = Check{
@@ -80,23 +81,23 @@ var configMapKeyMissing = Check{
 		Fix: "Add the key to the ConfigMap, or correct the reference.",
 	},
 	Static: true,
-	Run:    func(a *Analysis) { a.checkKeys(ConfigMap) },
+	Run:    func(a *Analysis) { a.checkKeys(object.ConfigMap) },
 }
 
 // absent reports whether a reference deserves a finding. In a cluster, what could not
 // be checked does not; among manifests it gets a warning.
 func (a *Analysis) absent(r *reference) bool {
-	return r.missing() || r != nil && !a.live && r.Presence == Unchecked
+	return r.missing() || r != nil && !a.live && r.Presence == object.Unchecked
 }
 
 // absence words a reference that leads nowhere, and never calls an unchecked one missing.
 func (a *Analysis) absence(r *reference, consequence string) note {
 	n := note{ref: r, message: r.to.String() + " does not exist"}
 	switch {
-	case r.Presence == Unchecked && a.live:
+	case r.Presence == object.Unchecked && a.live:
 		n.message = "KEDA reports that " + r.to.String() + " was not found"
 		n.evidence = []string{"could not check it: " + r.Why}
-	case r.Presence == Unchecked:
+	case r.Presence == object.Unchecked:
 		n.message = fmt.Sprintf("could not check %s: %s", r.to, r.Why)
 		return n
 	case r.Why != "":
@@ -111,12 +112,12 @@ func (a *Analysis) absence(r *reference, consequence string) note {
 // reportAbsent reports a reference once. It is an error if it breaks the object now.
 func (a *Analysis) reportAbsent(matters bool, n note) {
 	if slices.ContainsFunc(a.Findings, func(f Finding) bool {
-		return f.link == n.ref.to && (f.ID != a.running || f.Message == n.message || n.ref.Presence != Found)
+		return f.link == n.ref.to && (f.ID != a.running || f.Message == n.message || n.ref.Presence != object.Found)
 	}) {
 		return
 	}
 	if !a.live {
-		matters = n.ref.Presence != Unchecked
+		matters = n.ref.Presence != object.Unchecked
 	} else if matters {
 		n.evidence = append(n.evidence, a.failure.evidence...)
 	}
@@ -157,11 +158,11 @@ func (a *Analysis) checkSources(kind schema.GroupKind) {
 	notFound := a.failure.certain() && c.kind == kind.Kind && strings.HasSuffix(a.failure.text, "not found")
 	sources := a.env.sources
 	if notFound && !a.env.known && !a.explained() { // the workload is out of sight, so there is only KEDA's word
-		to := NewRef(kind, a.ref.Namespace, c.name)
+		to := object.NewRef(kind, a.ref.Namespace, c.name)
 		sources = []*reference{{Lookup: a.get(to), to: to, from: a.ref}}
 	}
 	for _, r := range sources {
-		confirmed := notFound && r.Presence == Unchecked && c.isAbout(r)
+		confirmed := notFound && r.Presence == object.Unchecked && c.isAbout(r)
 		if r.to.GroupKind() != kind || r.optional || !a.absent(r) && !confirmed {
 			continue
 		}
@@ -179,7 +180,7 @@ func (a *Analysis) checkSources(kind schema.GroupKind) {
 			}
 			n := a.absence(r, fmt.Sprintf("so %s of %s is empty", r.use, auth.to))
 			n.fix = fmt.Sprintf("Create it with the key %q, or correct the name in the authentication.", r.key)
-			if beside := NewRef(kind, a.ref.Namespace, r.to.Name); beside != r.to && beside.Namespace != "" && a.get(beside).Presence == Found {
+			if beside := object.NewRef(kind, a.ref.Namespace, r.to.Name); beside != r.to && beside.Namespace != "" && a.get(beside).Presence == object.Found {
 				n.evidence = append(n.evidence, beside.String()+" exists, but is not where KEDA looks")
 				n.fix = fmt.Sprintf("A ClusterTriggerAuthentication reads from KEDA's namespace. Put the %s in %s, or use a TriggerAuthentication.",
 					kind.Kind, r.to.Namespace)

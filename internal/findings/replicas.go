@@ -88,7 +88,7 @@ func (a *Analysis) repeatedRescale() event {
 	}
 	byKEDA := a.events.newest("KEDAScaleTargetActivated", "KEDAScaleTargetDeactivated").last.After(last.first)
 	// Before 2.17 KEDA's loop also sets the fallback count on every failed poll, and records no Event of that.
-	byKEDA = byKEDA || a.object.At("spec", "fallback").Exists() && (a.failure.certain() || a.lastScalerError().last.After(last.first))
+	byKEDA = byKEDA || a.obj.At("spec", "fallback").Exists() && (a.failure.certain() || a.lastScalerError().last.After(last.first))
 	if byKEDA || slices.ContainsFunc(history.own, otherSize) || !a.within(time.Hour, last.last) {
 		return event{}
 	}

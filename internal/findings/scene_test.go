@@ -14,6 +14,7 @@ import (
 	"github.com/kedahealth/kedahealth/internal/corpus"
 	"github.com/kedahealth/kedahealth/internal/findings"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/object"
 )
 
 const (
@@ -45,15 +46,15 @@ type scene struct {
 
 func parse(t testing.TB, text string) map[string]any {
 	t.Helper()
-	var object map[string]any
+	var obj map[string]any
 	data, err := yaml.YAMLToJSON([]byte(text))
 	if err == nil {
-		err = utiljson.Unmarshal(data, &object)
+		err = utiljson.Unmarshal(data, &obj)
 	}
 	if err != nil {
 		t.Fatalf("%v in %s", err, text)
 	}
-	return object
+	return obj
 }
 
 func merge(into, patch map[string]any) {
@@ -71,7 +72,7 @@ func merge(into, patch map[string]any) {
 	}
 }
 
-func (s scene) build(t *testing.T) (*findings.Snapshot, *unstructured.Unstructured) {
+func (s scene) build(t *testing.T) (*object.Snapshot, *unstructured.Unstructured) {
 	t.Helper()
 	var objects []*unstructured.Unstructured
 	namespace := "shop"
@@ -97,7 +98,7 @@ func (s scene) build(t *testing.T) (*findings.Snapshot, *unstructured.Unstructur
 	for kind, patch := range s.edit {
 		merge(first(kind).Object, parse(t, patch))
 	}
-	world := findings.NewSnapshot(objects)
+	world := object.NewSnapshot(objects)
 	world.Complete, world.Time = !s.incomplete, world.Time.Add(s.later)
 	if s.release != "" {
 		var err error
@@ -112,7 +113,7 @@ func (s scene) build(t *testing.T) (*findings.Snapshot, *unstructured.Unstructur
 }
 
 // play checks scenes with analyze, counting the faults of the installation too.
-func play(t *testing.T, analyze func(findings.World, *unstructured.Unstructured) *findings.Analysis, scenes []scene) {
+func play(t *testing.T, analyze func(object.World, *unstructured.Unstructured) *findings.Analysis, scenes []scene) {
 	t.Helper()
 	for _, s := range scenes {
 		t.Run(s.name, func(t *testing.T) {

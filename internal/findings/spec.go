@@ -7,8 +7,9 @@ import (
 
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/keda/scalers"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
-	"github.com/kedahealth/kedahealth/internal/scalers"
 )
 
 var invalidSpec = Check{
@@ -52,9 +53,9 @@ func (a *Analysis) validatesTriggers() bool {
 	case a.live && a.ready.isFalse():
 		return a.failure.stage == working
 	case a.release().Known():
-		return !a.before(9, 0) && (a.ref.is(keda.ScaledObject) || !a.before(14, 0))
+		return !a.before(9, 0) && (a.ref.Is(keda.ScaledObject) || !a.before(14, 0))
 	}
-	return !a.ready.isTrue() || a.object.At("status", "triggersTypes").Exists() // else it runs, on a release that may be that old
+	return !a.ready.isTrue() || a.obj.At("status", "triggersTypes").Exists() // else it runs, on a release that may be that old
 }
 
 // specRejected recognises KEDA's own verdict on a fault that specFaults does not know.
@@ -64,17 +65,17 @@ func (a *Analysis) specRejected() bool {
 }
 
 func (a *Analysis) specFaults() []note {
-	spec := a.object.At("spec")
+	spec := a.obj.At("spec")
 	switch {
-	case a.ref.is(keda.ScaledObject):
+	case a.ref.Is(keda.ScaledObject):
 		faults := slices.Concat(a.boundsFaults(), a.triggerFaults(), a.nameFaults())
-		if TargetOf(a.subject).Name == "" {
+		if object.TargetOf(a.subject).Name == "" {
 			faults = append(faults, note{
 				message: "scaleTargetRef names no workload", fix: "Set spec.scaleTargetRef.name.", field: []string{"spec", "scaleTargetRef"},
 			})
 		}
 		return faults
-	case a.ref.is(keda.ScaledJob):
+	case a.ref.Is(keda.ScaledJob):
 		faults := a.triggerFaults()
 		if !spec.At("jobTargetRef").Exists() {
 			faults = append(faults, note{
@@ -82,9 +83,9 @@ func (a *Analysis) specFaults() []note {
 			})
 		}
 		return faults
-	case a.ref.is(keda.HTTPScaledObject):
+	case a.ref.Is(keda.HTTPScaledObject):
 		return a.httpFaults()
-	case a.ref.is(keda.CloudEventSource), a.ref.is(keda.ClusterCloudEventSource):
+	case a.ref.Is(keda.CloudEventSource), a.ref.Is(keda.ClusterCloudEventSource):
 		if len(spec.At("destination").Fields()) == 0 {
 			return []note{{
 				message: "there is no destination to send events to",
@@ -100,7 +101,7 @@ func (a *Analysis) specFaults() []note {
 const defaultMaxReplicas = 100
 
 func (a *Analysis) boundsFaults() []note {
-	spec := a.object.At("spec")
+	spec := a.obj.At("spec")
 	least, most := spec.At("minReplicaCount").IntegerOr(0), spec.At("maxReplicaCount").IntegerOr(defaultMaxReplicas)
 	if scalers.IsPlaceholder(spec.At("minReplicaCount").Text()) || scalers.IsPlaceholder(spec.At("maxReplicaCount").Text()) {
 		return nil
@@ -138,7 +139,7 @@ func (a *Analysis) triggerFaults() []note {
 		return []note{{message: "there are no triggers", fix: "Add one to spec.triggers.", field: []string{"spec", "triggers"}}}
 	}
 	var faults []note
-	for i, raw := range a.object.At("spec", "triggers").List() {
+	for i, raw := range a.obj.At("spec", "triggers").List() {
 		t := a.triggers[i]
 		add := func(field, message, fix string) {
 			faults = append(faults, note{message: message, fix: fix, field: t.field(field), trigger: t})
@@ -149,7 +150,7 @@ func (a *Analysis) triggerFaults() []note {
 		if raw.At("useCachedMetrics").Text() == "true" && (t.isResource() || t.kind == "cron") {
 			add("useCachedMetrics", fmt.Sprintf("a %s trigger cannot use cached metrics", t.kind), "Remove useCachedMetrics from the trigger.")
 		}
-		if a.ref.is(keda.ScaledJob) && t.metricType != "" {
+		if a.ref.Is(keda.ScaledJob) && t.metricType != "" {
 			add("metricType", "a ScaledJob's trigger cannot have a metricType", "Remove metricType from the trigger.")
 		}
 	}
@@ -170,7 +171,7 @@ func (a *Analysis) nameFaults() []note {
 }
 
 func (a *Analysis) httpFaults() []note {
-	spec := a.object.At("spec")
+	spec := a.obj.At("spec")
 	var faults []note
 	if metric := spec.At("scalingMetric"); metric.At("concurrency").Exists() && metric.At("requestRate").Exists() {
 		faults = append(faults, note{

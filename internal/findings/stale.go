@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
@@ -32,19 +33,19 @@ var staleCondition = Check{
 			a.report(report.Warning, note{
 				message:  "it says that fallback is active, but no trigger is failing",
 				fix:      "Upgrade KEDA to 2.20 or later. Until then the condition clears when the workload is next active.",
-				evidence: []string{conditionOf(a.object, "Fallback").String(), proof},
+				evidence: []string{conditionOf(a.obj, "Fallback").String(), proof},
 			})
 		case a.stalePartialError():
 			a.report(report.Warning, note{
 				message:  "it says that a trigger is failing, but the triggers have recovered",
 				fix:      "Upgrade KEDA to 2.16.1 or later. Until then, edit the spec or run " + a.restartOperator() + ".",
-				evidence: []string{a.ready.String(), conditionOf(a.object, "Active").String()},
+				evidence: []string{a.ready.String(), conditionOf(a.obj, "Active").String()},
 			})
-		case a.ref.is(keda.ScaledJob) && a.unseen() && strings.HasPrefix(conditionOf(a.object, "Active").reason, "Scaler") && !a.explained():
+		case a.ref.Is(keda.ScaledJob) && a.unseen() && strings.HasPrefix(conditionOf(a.obj, "Active").reason, "Scaler") && !a.explained():
 			a.report(report.Warning, note{
 				message:  "it says that KEDA has not checked it, but its triggers are being polled: the first poll has overwritten Ready",
 				fix:      "Edit the spec or run " + a.restartOperator() + ".",
-				evidence: []string{a.ready.String(), conditionOf(a.object, "Active").String()},
+				evidence: []string{a.ready.String(), conditionOf(a.obj, "Active").String()},
 			})
 		case a.ready.isFalse() && a.ready.reason == "ScaledObjectReady" && !a.explained():
 			a.report(report.Warning, note{
@@ -57,8 +58,8 @@ var staleCondition = Check{
 }
 
 func (a *Analysis) checkPausedCondition() {
-	condition := conditionOf(a.object, "Paused")
-	oneWay := a.ref.is(keda.ScaledObject) && (a.switchedOn(keda.PausedScaleInAnnotation) || a.switchedOn(keda.PausedScaleOutAnnotation))
+	condition := conditionOf(a.obj, "Paused")
+	oneWay := a.ref.Is(keda.ScaledObject) && (a.switchedOn(keda.PausedScaleInAnnotation) || a.switchedOn(keda.PausedScaleOutAnnotation))
 	if !condition.isTrue() || a.paused() || oneWay {
 		return
 	}
@@ -68,7 +69,7 @@ func (a *Analysis) checkPausedCondition() {
 			kubectl("annotate", a.ref, "--overwrite", keda.PausedAnnotation+"=true"), kubectl("annotate", a.ref, keda.PausedAnnotation+"-")),
 		evidence: []string{condition.String()},
 	}
-	switch present := a.object.At(annotationField(keda.PausedAnnotation)...).Exists(); {
+	switch present := a.obj.At(annotationField(keda.PausedAnnotation)...).Exists(); {
 	case present && (a.hpa.missing() || a.before(13, 0)):
 		n.message = fmt.Sprintf("it is still paused although %s is %q: before 2.13, KEDA pauses on the annotation's mere presence",
 			keda.PausedAnnotation, a.annotation(keda.PausedAnnotation))
@@ -81,16 +82,16 @@ func (a *Analysis) checkPausedCondition() {
 
 // staleFallback reports a Fallback=True that the failure counts contradict.
 func (a *Analysis) staleFallback() bool {
-	if !conditionOf(a.object, "Fallback").isTrue() || a.paused() || a.buildFailed() {
+	if !conditionOf(a.obj, "Fallback").isTrue() || a.paused() || a.buildFailed() {
 		return false
 	}
-	if !a.object.At("spec", "fallback").Exists() {
+	if !a.obj.At("spec", "fallback").Exists() {
 		return a.ready.isTrue() && len(a.failingMetrics()) == 0
 	}
 	if a.restsDespiteFallback() {
 		return true // the counts froze when the HPA came to rest
 	}
-	if len(a.object.At("status", "health").Fields()) == 0 || len(a.failingMetrics()) > 0 {
+	if len(a.obj.At("status", "health").Fields()) == 0 || len(a.failingMetrics()) > 0 {
 		return false
 	}
 	// Before 2.17 the loop engages fallback on the first error, ahead of the counts.
@@ -100,10 +101,10 @@ func (a *Analysis) staleFallback() bool {
 
 // stalePartialError reports the PartialTriggerError that 2.14.1 to 2.16.0 never clear from a ScaledJob.
 func (a *Analysis) stalePartialError() bool {
-	if !a.ref.is(keda.ScaledJob) || a.ready.reason != "PartialTriggerError" || a.release().AtLeast(16, 1) {
+	if !a.ref.Is(keda.ScaledJob) || a.ready.reason != "PartialTriggerError" || a.release().AtLeast(16, 1) {
 		return false
 	}
-	if !conditionOf(a.object, "Active").isTrue() || a.object.At("spec", "minReplicaCount").IntegerOr(0) > 0 {
+	if !conditionOf(a.obj, "Active").isTrue() || a.obj.At("spec", "minReplicaCount").IntegerOr(0) > 0 {
 		return false
 	}
 	if len(a.triggers) == 1 {
@@ -111,7 +112,7 @@ func (a *Analysis) stalePartialError() bool {
 	}
 	// A poll that fails records that before its Jobs, so Jobs alone mean polls that passed.
 	last := a.lastScalerError()
-	return last.exists() && !a.object.At("status", "triggersTypes").Exists() &&
+	return last.exists() && !a.obj.At("status", "triggersTypes").Exists() &&
 		a.events.newest("KEDAJobsCreated").last.Sub(last.last) > 3*a.pollingInterval()+10*time.Second
 }
 
@@ -135,7 +136,7 @@ var retryPending = Check{
 			return
 		}
 		fix := "Wait for the next retry, at most about 17 minutes. To force one, edit the spec or run " + a.restartOperator() + "."
-		if r == a.target && r.to.Group != Deployment.Group {
+		if r == a.target && r.to.Group != object.Deployment.Group {
 			fix += " If the error stays, check that the kind has a scale subresource."
 		}
 		a.report(report.Warning, note{

@@ -9,8 +9,9 @@ import (
 	"time"
 
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/keda/scalers"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
-	"github.com/kedahealth/kedahealth/internal/scalers"
 )
 
 // settling is how long controllers get to act before their silence is a fault.
@@ -84,7 +85,7 @@ func (a *Analysis) targetUnscalable() bool {
 }
 
 // LacksScale knows the kinds of Kubernetes itself that have no replica count.
-func LacksScale(target Ref) bool {
+func LacksScale(target object.Ref) bool {
 	return slices.Contains([]string{"DaemonSet.apps", "Job.batch", "CronJob.batch", "Pod", "Service", "ConfigMap"}, target.GroupKind().String())
 }
 
@@ -117,10 +118,10 @@ var containerMissing = Check{
 	Static: true,
 	Run: func(a *Analysis) {
 		field, pod := []string{"spec", "scaleTargetRef", "envSourceContainerName"}, a.target.value().At("spec")
-		if a.ref.is(keda.ScaledJob) {
-			field, pod = []string{"spec", "envSourceContainerName"}, a.object.At("spec", "jobTargetRef")
+		if a.ref.Is(keda.ScaledJob) {
+			field, pod = []string{"spec", "envSourceContainerName"}, a.obj.At("spec", "jobTargetRef")
 		}
-		name := a.object.At(field...).Text()
+		name := a.obj.At(field...).Text()
 		if name == "" || scalers.IsPlaceholder(name) {
 			return
 		}
@@ -180,7 +181,7 @@ var scalingRefused = Check{
 			n.message, n.evidence = "the HPA cannot scale the workload: "+oneLine(a.Mask(able.message)), []string{able.String()}
 			n.ref = a.hpa
 			a.report(errorIf(!a.within(settling, able.since)), n)
-		case refusal.count > 1 && conditionOf(a.object, "Active").isTrue() && a.within(eventGap, refusal.last):
+		case refusal.count > 1 && conditionOf(a.obj, "Active").isTrue() && a.within(eventGap, refusal.last):
 			n.message, n.evidence = "KEDA recently could not create Jobs: "+oneLine(a.Mask(refusal.message)), []string{refusal.String()}
 			a.report(report.Warning, n)
 		}
@@ -205,9 +206,9 @@ var belowMinimum = Check{
 		Fix: "Scale the workload up by hand, and restart the operator if the count does not hold.",
 	},
 	Run: func(a *Analysis) {
-		spec := a.object.At("spec")
+		spec := a.obj.At("spec")
 		least := spec.At("minReplicaCount").IntegerOr(0)
-		if idle, set := spec.At("idleReplicaCount").Integer(); set && !conditionOf(a.object, "Active").isTrue() {
+		if idle, set := spec.At("idleReplicaCount").Integer(); set && !conditionOf(a.obj, "Active").isTrue() {
 			least = idle
 		}
 		count, known := a.target.value().At("spec", "replicas").Integer()
@@ -227,6 +228,6 @@ var belowMinimum = Check{
 
 // shouldBeScaling reports whether a ScaledObject claims to work and nothing known stands in its way.
 func (a *Analysis) shouldBeScaling() bool {
-	stopped := a.paused() || a.terminating() || conditionOf(a.object, "Paused").isTrue() && !a.hpa.found()
-	return a.ref.is(keda.ScaledObject) && a.ready.isTrue() && !stopped && !a.explained() && !a.installation.OperatorDown
+	stopped := a.paused() || a.terminating() || conditionOf(a.obj, "Paused").isTrue() && !a.hpa.found()
+	return a.ref.Is(keda.ScaledObject) && a.ready.isTrue() && !stopped && !a.explained() && !a.installation.OperatorDown
 }

@@ -5,11 +5,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/redact"
 )
 
 // kubectl writes a command about an object, safe to paste into a shell.
-func kubectl(verb string, ref Ref, more ...string) string {
+func kubectl(verb string, ref object.Ref, more ...string) string {
 	kind := strings.ToLower(ref.Kind)
 	if strings.Contains(ref.Group, ".") && !strings.HasSuffix(ref.Group, "keda.sh") && !strings.HasSuffix(ref.Group, ".k8s.io") {
 		kind += "." + ref.Group // OpenKruise, for one, has a StatefulSet of its own

@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kedahealth/kedahealth/internal/keda/scalers"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
-	"github.com/kedahealth/kedahealth/internal/scalers"
 )
 
 // fromEnv is the suffix of a trigger parameter that names a variable of the container.
@@ -108,7 +109,7 @@ func (a *Analysis) parameterProblems(t *trigger) []scalers.Problem {
 	described := scalers.Trigger{Type: t.kind, MetricType: t.metricType, Metadata: t.metadata, HasEnv: a.env.mayDefine}
 	if t.auth != nil {
 		described.Auth = scalers.AuthOf(t.auth.Object)
-	} else if a.object.At("spec", "triggers").List()[t.index].At("authenticationRef").Exists() {
+	} else if a.obj.At("spec", "triggers").List()[t.index].At("authenticationRef").Exists() {
 		described.Auth.Unknown = true // its name is still a placeholder
 	}
 	return scalers.CheckParameters(described, a.release().Minor)
@@ -159,7 +160,7 @@ var triggerFailing = Check{
 		} else if f.stage == building && a.hpa != nil {
 			n.message += ", or cannot write the HPA; before 2.18 it does not say which"
 		}
-		if count, known := a.replicaCount(); known && count < a.object.At("spec", "minReplicaCount").IntegerOr(0) {
+		if count, known := a.replicaCount(); known && count < a.obj.At("spec", "minReplicaCount").IntegerOr(0) {
 			n.evidence = append(slices.Clone(n.evidence), fmt.Sprintf("%s has %s, below its minimum", a.target.to, replicas(count)))
 		}
 		a.report(errorIf(f.certain()), n)
@@ -206,14 +207,14 @@ func (a *Analysis) triggerRemedy() string {
 }
 
 // culpritSecrets lists the Secrets behind the failing triggers' authentications.
-func (a *Analysis) culpritSecrets(keep func(*reference) bool) []Ref {
-	var secrets []Ref
+func (a *Analysis) culpritSecrets(keep func(*reference) bool) []object.Ref {
+	var secrets []object.Ref
 	for _, t := range a.triggers {
 		if t.auth == nil || !a.failure.concerns(t) {
 			continue
 		}
 		for _, r := range t.auth.sources {
-			if r.to.GroupKind() == Secret && keep(r) && !slices.Contains(secrets, r.to) {
+			if r.to.GroupKind() == object.Secret && keep(r) && !slices.Contains(secrets, r.to) {
 				secrets = append(secrets, r.to)
 			}
 		}
@@ -223,9 +224,9 @@ func (a *Analysis) culpritSecrets(keep func(*reference) bool) []Ref {
 
 // uncheckedSources is a sentence on where else the cause may hide, or nothing.
 func (a *Analysis) uncheckedSources() string {
-	hidden := a.culpritSecrets(func(r *reference) bool { return r.Presence == Unchecked })
+	hidden := a.culpritSecrets(func(r *reference) bool { return r.Presence == object.Unchecked })
 	for _, t := range a.triggers {
-		if t.auth != nil && t.auth.Presence == Unchecked && a.failure.concerns(t) && !slices.Contains(hidden, t.auth.to) {
+		if t.auth != nil && t.auth.Presence == object.Unchecked && a.failure.concerns(t) && !slices.Contains(hidden, t.auth.to) {
 			hidden = append(hidden, t.auth.to)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/tree"
 )
 
@@ -71,23 +72,23 @@ var (
 // variables. Messages and trigger metadata are not masked. The result shares memory
 // with its argument, which is not changed; trimming twice changes nothing.
 func Trim(u *unstructured.Unstructured) *unstructured.Unstructured {
-	kind := RefOf(u).GroupKind()
+	kind := object.RefOf(u).GroupKind()
 	var kept map[string]any
 	switch _, ours := keda.KindOf(kind); {
 	case ours:
 		kept = trimKEDA(u)
-	case kind == Secret, kind == ConfigMap:
+	case kind == object.Secret, kind == object.ConfigMap:
 		kept = shape{"metadata": identityShape}.fieldsOf(u.Object)
 		kept["data"] = keysOf(tree.Of(u))
-	case kind == Event:
+	case kind == object.Event:
 		kept = eventShape.fieldsOf(u.Object)
-	case kind == HPA:
+	case kind == object.HPA:
 		kept = hpaShape.fieldsOf(u.Object)
-	case kind == Service:
+	case kind == object.Service:
 		kept = serviceShape.fieldsOf(u.Object)
-	case kind == Lease:
+	case kind == object.Lease:
 		kept = leaseShape.fieldsOf(u.Object)
-	case kind == APIService:
+	case kind == object.APIService:
 		kept = apiServiceShape.fieldsOf(u.Object)
 	case IsDelivery(kind):
 		kept = deliveryShape.fieldsOf(u.Object)
@@ -136,10 +137,10 @@ func trimWorkload(u *unstructured.Unstructured) map[string]any {
 }
 
 // keysOf returns the keys of a Secret or ConfigMap, with empty values.
-func keysOf(object tree.Value) map[string]any {
+func keysOf(obj tree.Value) map[string]any {
 	keys := map[string]any{}
 	for _, section := range [...]string{"data", "stringData"} {
-		for key := range object.At(section).Fields() {
+		for key := range obj.At(section).Fields() {
 			keys[key] = ""
 		}
 	}

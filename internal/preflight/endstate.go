@@ -5,19 +5,20 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kedahealth/kedahealth/internal/admission"
 	"github.com/kedahealth/kedahealth/internal/findings"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/keda/webhook"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
 // checkEndState reports what KEDA refuses or cannot run once all of the change is in place.
-func (p *pass) checkEndState(m *manifest) {
+func (p *pass) checkEndState(m *declaration) {
 	var told []findings.Finding
 	malformed := false
 	for _, denial := range p.objections(m) {
 		f := p.describeDenial(m, denial)
-		malformed = malformed || denial.Cause == admission.Schema
+		malformed = malformed || denial.Cause == webhook.Schema
 		m.denied = m.denied || f.Severity == report.Error
 		if !slices.ContainsFunc(told, func(t findings.Finding) bool { return t.Message == f.Message }) {
 			told = append(told, f)
@@ -33,7 +34,7 @@ func (p *pass) checkEndState(m *manifest) {
 			p.report(m, f)
 		}
 	}
-	if target := findings.TargetOf(m.Object); isAutoscaler(m.ref) && findings.LacksScale(target) {
+	if target := object.TargetOf(m.Object); isAutoscaler(m.ref) && findings.LacksScale(target) {
 		p.report(m, finding(findings.TargetNotScalable, report.Error, []string{"spec", "scaleTargetRef", "kind"},
 			fmt.Sprintf("a %s has no scale subresource, so KEDA cannot scale it", target.Kind),
 			"Scale a Deployment or a StatefulSet instead, or use a ScaledJob to run Jobs."))
@@ -42,31 +43,31 @@ func (p *pass) checkEndState(m *manifest) {
 
 // objection is a denial, or one that only a later release would make.
 type objection struct {
-	admission.Denial
+	webhook.Denial
 	advisory bool
 }
 
 // objections returns the reasons to refuse an object that are its own fault, one for each cause.
-func (p *pass) objections(m *manifest) []objection {
-	object, review := m.Object, p.reviewer.Review
+func (p *pass) objections(m *declaration) []objection {
+	obj, review := m.Object, p.reviewer.Review
 	if m.is(keda.HTTPScaledObject) {
-		if object, review = childOf(object), p.reviewer.ReviewSurroundings; object == nil || p.byRef[findings.RefOf(object)] != nil {
+		if obj, review = childOf(obj), p.reviewer.ReviewSurroundings; obj == nil || p.byRef[object.RefOf(obj)] != nil {
 			return nil
 		}
 	}
 	var all []objection
-	for _, d := range review(object, p.end) {
+	for _, d := range review(obj, p.end) {
 		all = append(all, objection{Denial: d})
 	}
 	if len(all) == 0 && p.advisor != nil {
-		for _, d := range p.advisor.ReviewSurroundings(object, p.end) {
+		for _, d := range p.advisor.ReviewSurroundings(obj, p.end) {
 			all = append(all, objection{d, true})
 		}
 	}
-	rivals := map[findings.Ref]bool{}
+	rivals := map[object.Ref]bool{}
 	return slices.DeleteFunc(all, func(o objection) bool {
-		if o.Cause != admission.Conflict {
-			return o.Cause == admission.NoWorkload // the check of references knows whether it may be elsewhere
+		if o.Cause != webhook.Conflict {
+			return o.Cause == webhook.NoWorkload // the check of references knows whether it may be elsewhere
 		}
 		if other := p.declarer(o.Against); o.Bystander {
 			return other != nil && other.ofKEDA // which is denied itself
@@ -78,15 +79,15 @@ func (p *pass) objections(m *manifest) []objection {
 }
 
 // declarer returns the manifest behind an object, which for the add-on's ScaledObject is its parent.
-func (p *pass) declarer(ref findings.Ref) *manifest {
+func (p *pass) declarer(ref object.Ref) *declaration {
 	if m := p.byRef[ref]; m != nil || ref.GroupKind() != keda.ScaledObject.GroupKind() {
 		return m
 	}
-	return p.byRef[findings.NewRef(keda.HTTPScaledObject.GroupKind(), ref.Namespace, ref.Name)]
+	return p.byRef[object.NewRef(keda.HTTPScaledObject.GroupKind(), ref.Namespace, ref.Name)]
 }
 
 // precedes picks one of two rivals as the rightful one, so that their conflict is told once.
-func (p *pass) precedes(m, rival *manifest) bool {
+func (p *pass) precedes(m, rival *declaration) bool {
 	switch {
 	case rival == nil || !rival.ofKEDA:
 		return false
@@ -96,25 +97,25 @@ func (p *pass) precedes(m, rival *manifest) bool {
 	return m.order < rival.order
 }
 
-func (p *pass) describeDenial(m *manifest, d objection) findings.Finding {
+func (p *pass) describeDenial(m *declaration, d objection) findings.Finding {
 	id, severity := findings.InvalidSpec, report.Error
 	lead := fmt.Sprintf("KEDA %s denies it", p.Release)
 	switch d.Cause {
-	case admission.Conflict:
+	case webhook.Conflict:
 		id = findings.AutoscalerConflict
-	case admission.Requests:
+	case webhook.Requests:
 		id = findings.RequestsMissing
-	case admission.NoKind, admission.NoWorkload:
+	case webhook.NoKind, webhook.NoWorkload:
 		id = findings.TargetMissing
-	case admission.Schema:
+	case webhook.Schema:
 		lead = "the API server refuses it"
-	case admission.UnknownField:
+	case webhook.UnknownField:
 		lead = "the API server refuses it"
 		// Only Flux always applies on the server side, and a later release may have the field.
 		if p.Tool != Flux || p.Release.Minor > keda.Newest.Minor {
 			lead, severity = "the API server drops or refuses a field", report.Warning
 		}
-	case admission.Spec:
+	case webhook.Spec:
 	}
 	switch {
 	case d.advisory:
@@ -128,7 +129,7 @@ func (p *pass) describeDenial(m *manifest, d objection) findings.Finding {
 	} else if p.existing[d.Against] != nil {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("%s is in the cluster, and is not part of these manifests", d.Against))
 	}
-	if d.Cause == admission.Requests && p.Release.AtLeast(13, 0) && !p.live() && !p.Complete {
+	if d.Cause == webhook.Requests && p.Release.AtLeast(13, 0) && !p.live() && !p.Complete {
 		f.Evidence = append(f.Evidence, "could not check for a LimitRange outside these manifests, whose default would do")
 	}
 	if d.SkippedOnDryRun && !d.advisory {
@@ -138,7 +139,7 @@ func (p *pass) describeDenial(m *manifest, d objection) findings.Finding {
 }
 
 // sameCause reports whether a shared check only repeats a denial.
-func sameCause(m *manifest, denial, shared findings.Finding) bool {
+func sameCause(m *declaration, denial, shared findings.Finding) bool {
 	if shared.Object != m.ref || denial.Severity != report.Error && shared.Severity == report.Error {
 		return false
 	}

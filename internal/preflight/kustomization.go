@@ -14,29 +14,30 @@ import (
 	"github.com/kedahealth/kedahealth/adapters/flux"
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/findings"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/tree"
 )
 
 // checkKustomizations looks at the Flux Kustomizations among the manifests, and at the live one that deploys them.
 func (p *pass) checkKustomizations() {
-	declared := slices.DeleteFunc(slices.Clone(p.manifests), func(m *manifest) bool { return m.ref.GroupKind() != flux.Kustomization })
-	if len(declared) == 0 && !p.live() {
+	given := slices.DeleteFunc(slices.Clone(p.manifests), func(m *declaration) bool { return m.ref.GroupKind() != flux.Kustomization })
+	if len(given) == 0 && !p.live() {
 		return
 	}
 	folders := p.kindsByFolder()
-	for _, k := range declared {
+	for _, k := range given {
 		applied, known := folders[strings.TrimPrefix(path.Clean("/"+text(k.Object, "spec", "path")), "/")]
-		if !known && len(declared) == 1 {
+		if !known && len(given) == 1 {
 			applied = folders[""]
 		}
 		p.checkExpressions(k, k.Object, applied)
 	}
 
-	first := slices.IndexFunc(p.manifests, func(m *manifest) bool { return m.ofKEDA })
+	first := slices.IndexFunc(p.manifests, func(m *declaration) bool { return m.ofKEDA })
 	for _, deploy := range slices.Sorted(maps.Keys(p.deploys)) {
 		namespace, name, marked := strings.Cut(deploy, "/")
-		if ref := findings.NewRef(flux.Kustomization, namespace, name); marked && p.Tool == Flux && first >= 0 && p.byRef[ref] == nil {
+		if ref := object.NewRef(flux.Kustomization, namespace, name); marked && p.Tool == Flux && first >= 0 && p.byRef[ref] == nil {
 			if k := p.Before.live.Get(ref).Object; k != nil && !lists(annotation(k, IgnoreAnnotation), findings.HealthExprsMissing) {
 				p.checkExpressions(p.manifests[first], k, folders[""])
 			}
@@ -48,7 +49,7 @@ func (p *pass) checkKustomizations() {
 // to the KEDA kinds below it. The repository's root is not known, and "" stands for it.
 func (p *pass) kindsByFolder() map[string]map[schema.GroupKind]bool {
 	folders := map[string]map[schema.GroupKind]bool{}
-	add := func(folder string, m *manifest) {
+	add := func(folder string, m *declaration) {
 		if folders[folder] == nil {
 			folders[folder] = map[schema.GroupKind]bool{}
 		}
@@ -69,7 +70,7 @@ func (p *pass) kindsByFolder() map[string]map[schema.GroupKind]bool {
 }
 
 // checkExpressions tells m of the kinds that a Kustomization waits for with Flux's built-in check.
-func (p *pass) checkExpressions(m *manifest, kustomization *unstructured.Unstructured, applied map[schema.GroupKind]bool) {
+func (p *pass) checkExpressions(m *declaration, kustomization *unstructured.Unstructured, applied map[schema.GroupKind]bool) {
 	if flux.NeverRuns(kustomization) != "" {
 		return
 	}
@@ -93,7 +94,7 @@ func (p *pass) checkExpressions(m *manifest, kustomization *unstructured.Unstruc
 	if len(bare) == 0 {
 		return
 	}
-	ref := findings.RefOf(kustomization)
+	ref := object.RefOf(kustomization)
 	f := finding(findings.HealthExprsMissing, report.Warning, []string{"spec", field},
 		fmt.Sprintf("%s waits for %s without healthCheckExprs, so Flux can take a broken object for ready, or wait on a working one", ref, strings.Join(bare, ", ")),
 		"Add the output of `kedahealth generate flux` to the Kustomization's spec.")

@@ -11,11 +11,12 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kedahealth/kedahealth/internal/admission"
 	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/findings"
-	"github.com/kedahealth/kedahealth/internal/input"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/keda/webhook"
+	"github.com/kedahealth/kedahealth/internal/manifest"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
@@ -38,8 +39,8 @@ type LiveResult struct {
 // CheckLive is [Check] with the cluster as the state before.
 func CheckLive(ctx context.Context, source Source, change Change) (LiveResult, error) {
 	live := &liveCluster{
-		ctx: ctx, source: source, given: findings.Installation{Release: change.Release, Namespace: change.KEDANamespace},
-		seen: map[findings.Ref]findings.Lookup{}, listed: map[findings.Ref]bool{},
+		ctx: ctx, source: source, given: object.Installation{Release: change.Release, Namespace: change.KEDANamespace},
+		seen: map[object.Ref]object.Lookup{}, listed: map[object.Ref]bool{},
 	}
 	objects, gaps, err := live.list(queriesFor(change.Manifests))
 	if err != nil {
@@ -63,12 +64,12 @@ func (l *liveCluster) list(queries []cluster.Query) (objects []*unstructured.Uns
 		compared := slices.Contains(comparedKinds(), kind)
 		switch {
 		case listing.Err == nil, errors.Is(listing.Err, cluster.ErrNotInstalled):
-			l.listed[findings.NewRef(kind, queries[i].Namespace, "")] = true
+			l.listed[object.NewRef(kind, queries[i].Namespace, "")] = true
 		case compared && kind != keda.HTTPScaledObject.GroupKind(): // its ScaledObject is seen without it
 			gaps = append(gaps, listing.Err.Error())
 		}
-		for _, object := range listing.Objects {
-			l.seen[findings.RefOf(object)] = findings.Lookup{Presence: findings.Found, Object: object}
+		for _, obj := range listing.Objects {
+			l.seen[object.RefOf(obj)] = object.Lookup{Presence: object.Found, Object: obj}
 		}
 		if compared {
 			objects = append(objects, listing.Objects...)
@@ -79,17 +80,17 @@ func (l *liveCluster) list(queries []cluster.Query) (objects []*unstructured.Uns
 
 // comparedKinds lists the kinds of which a review needs every object in a namespace.
 func comparedKinds() []schema.GroupKind {
-	return []schema.GroupKind{keda.ScaledObject.GroupKind(), keda.HTTPScaledObject.GroupKind(), findings.HPA, admission.LimitRange}
+	return []schema.GroupKind{keda.ScaledObject.GroupKind(), keda.HTTPScaledObject.GroupKind(), object.HPA, webhook.LimitRange}
 }
 
 // queriesFor lists by kind and namespace, so that requests do not grow with the number of workloads.
-func queriesFor(manifests []input.Document) []cluster.Query {
+func queriesFor(manifests []manifest.Document) []cluster.Query {
 	var queries []cluster.Query
 	asked := map[cluster.Ref]bool{}
 	for _, m := range manifests {
-		if ref := findings.RefOf(m.Object); isAutoscaler(ref) && ref.GroupKind() != findings.HPA {
-			for _, kind := range append(comparedKinds(), findings.TargetOf(m.Object).GroupKind()) {
-				if all := (cluster.Ref{Kind: kind, Namespace: ref.Namespace}); !asked[all] && kind != findings.Secret {
+		if ref := object.RefOf(m.Object); isAutoscaler(ref) && ref.GroupKind() != object.HPA {
+			for _, kind := range append(comparedKinds(), object.TargetOf(m.Object).GroupKind()) {
+				if all := (cluster.Ref{Kind: kind, Namespace: ref.Namespace}); !asked[all] && kind != object.Secret {
 					asked[all] = true
 					queries = append(queries, cluster.Query{Ref: all})
 				}
@@ -99,45 +100,45 @@ func queriesFor(manifests []input.Document) []cluster.Query {
 	return queries
 }
 
-// liveCluster is the [findings.World] of one CheckLive, whose context it holds.
+// liveCluster is the [object.World] of one CheckLive, whose context it holds.
 type liveCluster struct {
 	ctx    context.Context
 	source Source
-	given  findings.Installation
-	seen   map[findings.Ref]findings.Lookup
+	given  object.Installation
+	seen   map[object.Ref]object.Lookup
 	// listed holds, without a name, each kind and namespace of which seen has everything.
-	listed map[findings.Ref]bool
+	listed map[object.Ref]bool
 	// err is a failure of the connection, after which nothing more is asked.
 	err error
 }
 
 func (l *liveCluster) Now() time.Time { return time.Now() }
 
-func (l *liveCluster) KEDA() findings.Installation { return l.given }
+func (l *liveCluster) KEDA() object.Installation { return l.given }
 
-func (l *liveCluster) About(schema.GroupKind, findings.Ref) ([]*unstructured.Unstructured, string) {
+func (l *liveCluster) About(schema.GroupKind, object.Ref) ([]*unstructured.Unstructured, string) {
 	return nil, notRead
 }
 
 const notRead = "it was not read"
 
-func (l *liveCluster) Get(ref findings.Ref) findings.Lookup {
+func (l *liveCluster) Get(ref object.Ref) object.Lookup {
 	if found, ok := l.seen[ref]; ok {
 		return found
 	}
-	if l.listed[findings.NewRef(ref.GroupKind(), ref.Namespace, "")] {
-		return findings.Lookup{Presence: findings.Missing}
+	if l.listed[object.NewRef(ref.GroupKind(), ref.Namespace, "")] {
+		return object.Lookup{Presence: object.Missing}
 	}
 	if l.err != nil || ref.Name == "" {
-		return findings.Lookup{Why: notRead}
+		return object.Lookup{Why: notRead}
 	}
-	object, err := l.source.Get(l.ctx, cluster.Ref{Kind: ref.GroupKind(), Namespace: ref.Namespace, Name: ref.Name})
-	var found findings.Lookup
+	obj, err := l.source.Get(l.ctx, cluster.Ref{Kind: ref.GroupKind(), Namespace: ref.Namespace, Name: ref.Name})
+	var found object.Lookup
 	switch {
 	case err == nil:
-		found = findings.Lookup{Presence: findings.Found, Object: withoutValues(object)}
+		found = object.Lookup{Presence: object.Found, Object: withoutValues(obj)}
 	case errors.Is(err, cluster.ErrNotFound), errors.Is(err, cluster.ErrNotInstalled):
-		found.Presence = findings.Missing
+		found.Presence = object.Missing
 	case cluster.Fatal(err):
 		l.err = err
 	default:
@@ -148,16 +149,16 @@ func (l *liveCluster) Get(ref findings.Ref) findings.Lookup {
 }
 
 // withoutValues keeps of a Secret its keys, and the metadata that tells whose it is.
-func withoutValues(object *unstructured.Unstructured) *unstructured.Unstructured {
-	if findings.RefOf(object).GroupKind() != findings.Secret {
-		return object
+func withoutValues(obj *unstructured.Unstructured) *unstructured.Unstructured {
+	if object.RefOf(obj).GroupKind() != object.Secret {
+		return obj
 	}
-	annotations := object.GetAnnotations()
+	annotations := obj.GetAnnotations()
 	delete(annotations, corev1.LastAppliedConfigAnnotation)
-	trimmed := findings.Trim(object)
+	trimmed := findings.Trim(obj)
 	trimmed.SetAnnotations(annotations)
-	trimmed.SetLabels(object.GetLabels())
-	trimmed.SetOwnerReferences(object.GetOwnerReferences())
+	trimmed.SetLabels(obj.GetLabels())
+	trimmed.SetOwnerReferences(obj.GetOwnerReferences())
 	return trimmed
 }
 

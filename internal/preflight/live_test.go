@@ -9,11 +9,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kedahealth/kedahealth/internal/cluster"
-	"github.com/kedahealth/kedahealth/internal/input"
+	"github.com/kedahealth/kedahealth/internal/manifest"
 )
 
 // saved is a Source over fixed objects, which serves no custom workloads. The end-to-end suite uses a real one.
-type saved []input.Document
+type saved []manifest.Document
 
 func (s saved) matching(ref cluster.Ref) (objects []*unstructured.Unstructured) {
 	for _, d := range s {
@@ -53,7 +53,7 @@ func TestCheckLive(t *testing.T) {
 		bare, so   = deployment("w", ""), scaledObject("so", "w", cron)
 		ownHPA     = with("ownerReferences: [{apiVersion: keda.sh/v1alpha1, kind: ScaledObject, name: so, controller: true}]", hpa("keda-hpa-so", "w"))
 		configured = deployment("w", "envFrom: [{secretRef: {name: s}}]") + so
-		secret     = object("v1", "Secret", "s", "data: {}")
+		secret     = obj("v1", "Secret", "s", "data: {}")
 		rollout    = scaledObject("so", "w, kind: Rollout, apiVersion: argoproj.io/v1alpha1", cron)
 		oldKEDA    = "---\n{apiVersion: apps/v1, kind: Deployment, metadata: {name: keda-operator, namespace: keda, labels: {app.kubernetes.io/version: 2.12.1}}}\n"
 	)
@@ -73,7 +73,7 @@ func TestCheckLive(t *testing.T) {
 		"Secret in another file":  {live: of("app", configured+secret), after: configured},
 		"Secret dropped":          {live: of("app", configured+secret), after: configured, complete: true, want: "so:secret-missing"},
 		"Secret of someone else":  {live: of("app", configured) + secret, after: configured, complete: true},
-		"own Kustomization waits": {live: of("app", bare) + object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "app", "spec: {wait: true}"), after: bare + so, want: "so:health-exprs-missing?"},
+		"own Kustomization waits": {live: of("app", bare) + obj("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "app", "spec: {wait: true}"), after: bare + so, want: "so:health-exprs-missing?"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			result, err := CheckLive(t.Context(), saved(parse(t, tc.live)), Change{Manifests: parse(t, tc.after), Complete: tc.complete})

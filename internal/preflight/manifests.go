@@ -4,16 +4,16 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/kedahealth/kedahealth/internal/findings"
-	"github.com/kedahealth/kedahealth/internal/input"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/manifest"
+	"github.com/kedahealth/kedahealth/internal/object"
 )
 
 // Place puts the manifests that name no namespace into one, as the deploy will. If that is not known they stay
 // together without one, unless other manifests name "default", which is where kubectl would put them.
-func Place(namespace string, sets ...[]input.Document) {
+func Place(namespace string, sets ...[]manifest.Document) {
 	all := slices.Concat(sets...)
-	if namespace == "" && slices.ContainsFunc(all, func(d input.Document) bool { return d.Object.GetNamespace() == "default" }) {
+	if namespace == "" && slices.ContainsFunc(all, func(d manifest.Document) bool { return d.Object.GetNamespace() == "default" }) {
 		namespace = "default"
 	}
 	for _, d := range all {
@@ -27,10 +27,10 @@ func Place(namespace string, sets ...[]input.Document) {
 }
 
 // Repeated describes the first object that is declared twice, which is the sign of several deploys given as one. It is empty if there is none.
-func Repeated(manifests []input.Document) string {
-	seen := make(map[findings.Ref]*input.Document, len(manifests))
+func Repeated(manifests []manifest.Document) string {
+	seen := make(map[object.Ref]*manifest.Document, len(manifests))
 	for i, d := range manifests {
-		ref := findings.RefOf(d.Object)
+		ref := object.RefOf(d.Object)
 		if first := seen[ref]; first != nil && ref.Name != "" {
 			return fmt.Sprintf("%s is declared at %s:%d and again at %s:%d", ref, first.File, first.Line, d.File, d.Line)
 		}

@@ -8,8 +8,8 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/kedahealth/kedahealth/internal/findings"
-	"github.com/kedahealth/kedahealth/internal/input"
+	"github.com/kedahealth/kedahealth/internal/manifest"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/redact"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
@@ -63,7 +63,7 @@ func plural(n int, noun string) string {
 }
 
 func subject(item report.Item) string {
-	return findings.Ref{Kind: item.Kind, Namespace: item.Namespace, Name: item.Name}.String()
+	return object.Ref{Kind: item.Kind, Namespace: item.Namespace, Name: item.Name}.String()
 }
 
 func paragraph(item report.Item, f report.Finding, palette report.Palette) string {
@@ -97,7 +97,7 @@ func workflowCommand(item report.Item, f report.Finding) string {
 		level = "notice"
 	}
 	where := ""
-	if f.File != input.StdinName {
+	if f.File != manifest.StdinName {
 		where = fmt.Sprintf("file=%s,line=%d,", property(redact.Terminal(repositoryPath(f.File))), f.Line)
 	}
 	return fmt.Sprintf("::%s %stitle=%s::%s\n", level, where, property(f.ID), data(comment(item, f)))

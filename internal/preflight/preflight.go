@@ -9,10 +9,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kedahealth/kedahealth/internal/admission"
 	"github.com/kedahealth/kedahealth/internal/findings"
-	"github.com/kedahealth/kedahealth/internal/input"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/keda/webhook"
+	"github.com/kedahealth/kedahealth/internal/manifest"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/redact"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/tree"
@@ -23,7 +24,7 @@ const IgnoreAnnotation = "kedahealth/ignore"
 
 // Change is what to check.
 type Change struct {
-	Manifests []input.Document
+	Manifests []manifest.Document
 	// Before is what the manifests replace. If it is nil, only the end state is checked.
 	Before *Before
 	// Release is the newest unless set.
@@ -41,7 +42,7 @@ type Change struct {
 // Check returns an item for each KEDA object among the manifests, and for any other that has a finding.
 func Check(change Change) []report.Item {
 	p := newPass(change)
-	var authentications []*manifest
+	var authentications []*declaration
 	for _, m := range p.manifests {
 		switch {
 		case m.is(keda.TriggerAuthentication), m.is(keda.ClusterTriggerAuthentication):
@@ -72,10 +73,10 @@ func rank(severity report.Severity) int {
 	return slices.Index([]report.Severity{report.Error, report.Warning, report.Info}, severity)
 }
 
-// manifest is one object of the change, and what has been found about it.
-type manifest struct {
-	input.Document
-	ref    findings.Ref
+// declaration is one object of the change, and what has been found about it.
+type declaration struct {
+	manifest.Document
+	ref    object.Ref
 	order  int
 	ofKEDA bool
 	// denied is set when KEDA refuses the object however it is applied.
@@ -84,25 +85,25 @@ type manifest struct {
 	findings   []report.Finding
 }
 
-func (m *manifest) is(kind keda.Kind) bool { return m.ref.GroupKind() == kind.GroupKind() }
+func (m *declaration) is(kind keda.Kind) bool { return m.ref.GroupKind() == kind.GroupKind() }
 
 // pass is one run of Check.
 type pass struct {
 	Change
-	reviewer *admission.Reviewer
+	reviewer *webhook.Reviewer
 	// advisor is the newest webhook, whose rules name faults that older ones let through.
-	advisor   *admission.Reviewer
-	manifests []*manifest
-	byRef     map[findings.Ref]*manifest
+	advisor   *webhook.Reviewer
+	manifests []*declaration
+	byRef     map[object.Ref]*declaration
 	// existing is what the cluster holds when the deploy starts, and leaving the part that the manifests dropped.
-	existing map[findings.Ref]*unstructured.Unstructured
-	leaving  map[findings.Ref]*unstructured.Unstructured
+	existing map[object.Ref]*unstructured.Unstructured
+	leaving  map[object.Ref]*unstructured.Unstructured
 	// deploys holds the marks by which the tool knows the live objects of these manifests.
 	deploys map[string]bool
 	// generated holds the Secrets that another controller makes from a manifest.
-	generated map[findings.Ref]bool
-	world     findings.World
-	end       *admission.Cluster
+	generated map[object.Ref]bool
+	world     object.World
+	end       *webhook.Cluster
 	// reported holds each place that has a finding, and whether it was shown or silenced.
 	reported map[place]bool
 }
@@ -110,20 +111,20 @@ type pass struct {
 // place is where a cause lies. Several objects may lead to the same one.
 type place struct {
 	id, field, message string
-	object             findings.Ref
+	obj                object.Ref
 }
 
 func newPass(change Change) *pass {
 	change.Release, change.Tool = cmp.Or(change.Release, keda.Newest), cmp.Or(change.Tool, Flux)
 	p := &pass{
-		Change: change, reviewer: admission.NewReviewer(change.Release),
-		byRef: make(map[findings.Ref]*manifest, len(change.Manifests)), reported: map[place]bool{},
+		Change: change, reviewer: webhook.NewReviewer(change.Release),
+		byRef: make(map[object.Ref]*declaration, len(change.Manifests)), reported: map[place]bool{},
 	}
 	if !change.Release.AtLeast(keda.Newest.Minor, keda.Newest.Patch) {
-		p.advisor = admission.NewReviewer(keda.Newest)
+		p.advisor = webhook.NewReviewer(keda.Newest)
 	}
 	for i, document := range change.Manifests {
-		m := &manifest{Document: document, ref: findings.RefOf(document.Object), order: i}
+		m := &declaration{Document: document, ref: object.RefOf(document.Object), order: i}
 		_, m.ofKEDA = keda.KindOf(m.ref.GroupKind())
 		p.manifests = append(p.manifests, m)
 		p.byRef[m.ref] = m
@@ -133,9 +134,9 @@ func newPass(change Change) *pass {
 }
 
 // report adds a finding to a manifest, unless it is silenced or has been told already.
-func (p *pass) report(m *manifest, f findings.Finding) {
+func (p *pass) report(m *declaration, f findings.Finding) {
 	at, field := m, f.Field
-	if f.Object == (findings.Ref{}) {
+	if f.Object == (object.Ref{}) {
 		f.Object = m.ref
 	}
 	if f.Object != m.ref {
@@ -143,7 +144,7 @@ func (p *pass) report(m *manifest, f findings.Finding) {
 			at, field = m, nil
 		}
 	}
-	where := place{id: f.ID, field: strings.Join(f.Field, "."), object: f.Object}
+	where := place{id: f.ID, field: strings.Join(f.Field, "."), obj: f.Object}
 	if !strings.HasSuffix(f.ID, "-missing") || f.ID == findings.RequestsMissing {
 		where.message = f.Message // one field can be wrong in two ways, but can name only one absent object
 	}
@@ -170,21 +171,23 @@ func finding(id string, severity report.Severity, field []string, message, fix s
 	}
 }
 
-func ignores(m *manifest, id string) bool { return lists(annotation(m.Object, IgnoreAnnotation), id) }
+func ignores(m *declaration, id string) bool {
+	return lists(annotation(m.Object, IgnoreAnnotation), id)
+}
 
 // lists reports whether a list separated by commas or spaces holds an entry.
 func lists(list, entry string) bool {
 	return slices.Contains(strings.Fields(strings.ReplaceAll(list, ",", " ")), entry)
 }
 
-func text(object *unstructured.Unstructured, path ...string) string {
-	return tree.Of(object).At(path...).Text()
+func text(obj *unstructured.Unstructured, path ...string) string {
+	return tree.Of(obj).At(path...).Text()
 }
 
-func annotation(object *unstructured.Unstructured, name string) string {
-	return text(object, "metadata", "annotations", name)
+func annotation(obj *unstructured.Unstructured, name string) string {
+	return text(obj, "metadata", "annotations", name)
 }
 
-func label(object *unstructured.Unstructured, name string) string {
-	return text(object, "metadata", "labels", name)
+func label(obj *unstructured.Unstructured, name string) string {
+	return text(obj, "metadata", "labels", name)
 }

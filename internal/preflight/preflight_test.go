@@ -9,8 +9,8 @@ import (
 
 	"github.com/kedahealth/kedahealth/internal/corpus"
 	"github.com/kedahealth/kedahealth/internal/findings"
-	"github.com/kedahealth/kedahealth/internal/input"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/manifest"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
@@ -22,27 +22,27 @@ const (
 )
 
 // object writes a manifest. Its name may be followed by annotations, as in "web, key: value".
-func object(apiVersion, kind, name, body string) string {
+func obj(apiVersion, kind, name, body string) string {
 	name, annotations, _ := strings.Cut(name, ",")
 	return fmt.Sprintf("---\n{apiVersion: %s, kind: %s, metadata: {name: %s, namespace: shop, annotations: {%s}}, %s}\n", apiVersion, kind, name, annotations, body)
 }
 
 func deployment(name, container string) string {
-	return object("apps/v1", "Deployment", name, "spec: {template: {spec: {containers: [{name: app, "+container+"}]}}}")
+	return obj("apps/v1", "Deployment", name, "spec: {template: {spec: {containers: [{name: app, "+container+"}]}}}")
 }
 
 func scaledObject(name, target, trigger string, more ...string) string {
-	return object("keda.sh/v1alpha1", "ScaledObject", name,
+	return obj("keda.sh/v1alpha1", "ScaledObject", name,
 		fmt.Sprintf("spec: {scaleTargetRef: {name: %s}, minReplicaCount: 1, triggers: [%s], %s}", target, trigger, strings.Join(more, ",")))
 }
 
 func hpa(name, target string) string {
-	return object("autoscaling/v2", "HorizontalPodAutoscaler", name, "spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: "+target+"}}")
+	return obj("autoscaling/v2", "HorizontalPodAutoscaler", name, "spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: "+target+"}}")
 }
 
-func parse(tb testing.TB, manifests string) []input.Document {
+func parse(tb testing.TB, manifests string) []manifest.Document {
 	tb.Helper()
-	documents, err := input.ReadBytes("test.yaml", []byte(manifests), input.Options{})
+	documents, err := manifest.ReadBytes("test.yaml", []byte(manifests), manifest.Options{})
 	if err != nil {
 		tb.Fatal(err)
 	}
@@ -68,8 +68,8 @@ func summary(t *testing.T, items []report.Item) string {
 func TestRecordedChanges(t *testing.T) {
 	for _, c := range corpus.Changes(t) {
 		t.Run(c.Name+"/"+c.Release, func(t *testing.T) {
-			read := func(path string) []input.Document {
-				documents, err := input.Read([]string{path}, input.Options{})
+			read := func(path string) []manifest.Document {
+				documents, err := manifest.Read([]string{path}, manifest.Options{})
 				if err != nil {
 					t.Fatal(err)
 				}
@@ -105,9 +105,9 @@ func TestTransitions(t *testing.T) {
 		bare, sized, second = deployment("w", ""), deployment("w", requests), deployment("x", "")
 		so, onCPU, old      = scaledObject("so", "w", cron), scaledObject("so", "w", cpu), scaledObject("old", "w", cron)
 		broken              = strings.Replace(hpa("h", "x"), "Deployment", "Rollout", 1)
-		limitRange          = object("v1", "LimitRange", "l", "spec: {limits: [{type: Container, defaultRequest: {cpu: 1}}]}")
-		http                = object("http.keda.sh/v1alpha1", "HTTPScaledObject", "web", "spec: {scaleTargetRef: {name: w, service: s, port: 80}}")
-		service             = object("v1", "Service", "s", "spec: {ports: [{port: 80}]}")
+		limitRange          = obj("v1", "LimitRange", "l", "spec: {limits: [{type: Container, defaultRequest: {cpu: 1}}]}")
+		http                = obj("http.keda.sh/v1alpha1", "HTTPScaledObject", "web", "spec: {scaleTargetRef: {name: w, service: s, port: 80}}")
+		service             = obj("v1", "Service", "s", "spec: {ports: [{port: 80}]}")
 	)
 	for name, tc := range map[string]struct {
 		minor              int
@@ -186,15 +186,15 @@ func TestFindings(t *testing.T) {
 	const paused = `so, autoscaling.keda.sh/paused: "true"`
 	var (
 		bare, so      = deployment("w", ""), scaledObject("so", "w", cron)
-		auth          = object("keda.sh/v1alpha1", "TriggerAuthentication", "auth", "spec: {secretTargetRef: [{parameter: host, name: s, key: url}]}")
-		secret        = object("v1", "Secret", "s", "stringData: {url: amqp://broker}")
+		auth          = obj("keda.sh/v1alpha1", "TriggerAuthentication", "auth", "spec: {secretTargetRef: [{parameter: host, name: s, key: url}]}")
+		secret        = obj("v1", "Secret", "s", "stringData: {url: amqp://broker}")
 		consumer      = bare + scaledObject("so", "w", queue)
 		configured    = deployment("w", "envFrom: [{configMapRef: {name: c}}]") + so
-		later         = object("v1", "ConfigMap", `c, argocd.argoproj.io/sync-wave: "2"`, "data: {}")
+		later         = obj("v1", "ConfigMap", `c, argocd.argoproj.io/sync-wave: "2"`, "data: {}")
 		kustomization = func(spec string) string {
-			return object("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "apps", "spec: {"+spec+"}")
+			return obj("kustomize.toolkit.fluxcd.io/v1", "Kustomization", "apps", "spec: {"+spec+"}")
 		}
-		replicated = object("apps/v1", "Deployment", "w", "spec: {replicas: 2}")
+		replicated = obj("apps/v1", "Deployment", "w", "spec: {replicas: 2}")
 	)
 	for name, tc := range map[string]struct {
 		change        Change
@@ -208,9 +208,9 @@ func TestFindings(t *testing.T) {
 		"authentication removed":   {before: consumer + auth + secret, after: consumer, want: "so:auth-missing"},
 		"Secret removed":           {before: consumer + auth + secret, after: auth + consumer, want: "so:secret-missing"},
 		"Secret of two":            {before: secret, after: auth + consumer + deployment("x", "") + scaledObject("two", "x", queue), want: "so:secret-missing"},
-		"Secret now sealed":        {before: secret, after: consumer + auth + object("bitnami.com/v1alpha1", "SealedSecret", "s", "spec: {}")},
-		"Secret filled in later":   {after: consumer + auth + object("v1", "Secret", "s", "type: kubernetes.io/service-account-token")},
-		"DaemonSet":                {after: object("apps/v1", "DaemonSet", "w", "spec: {}") + scaledObject("so", "w, kind: DaemonSet", cron), want: "so:target-not-scalable"},
+		"Secret now sealed":        {before: secret, after: consumer + auth + obj("bitnami.com/v1alpha1", "SealedSecret", "s", "spec: {}")},
+		"Secret filled in later":   {after: consumer + auth + obj("v1", "Secret", "s", "type: kubernetes.io/service-account-token")},
+		"DaemonSet":                {after: obj("apps/v1", "DaemonSet", "w", "spec: {}") + scaledObject("so", "w, kind: DaemonSet", cron), want: "so:target-not-scalable"},
 		"kind of another group":    {after: scaledObject("so", "w, kind: Rollout", cron), want: "so:target-missing"},
 		"Secret key renamed":       {after: consumer + auth + strings.Replace(secret, "url", "uri", 1), want: "so:secret-key-missing"},
 		"Secret elsewhere, known":  {after: bare + scaledObject("so, kedahealth/ignore: 'x,secret-missing'", "w", queue) + auth},
@@ -222,7 +222,7 @@ func TestFindings(t *testing.T) {
 		"bounds, schema":           {after: bare + scaledObject("so", "w", cron, "maxReplicaCount: 0"), want: "so:invalid-spec"},
 		"unknown field":            {after: bare + scaledObject("so", "w", cron, "maxReplicas: 3"), want: "so:invalid-spec"},
 		"unknown field, dropped":   {change: Change{Tool: ArgoCD}, after: bare + scaledObject("so", "w", cron, "maxReplicas: 3"), want: "so:invalid-spec?"},
-		"bounds of the add-on":     {after: bare + object("http.keda.sh/v1alpha1", "HTTPScaledObject", "web", "spec: {scaleTargetRef: {name: w}, replicas: {min: 5, max: 2}}"), want: "web:invalid-spec"},
+		"bounds of the add-on":     {after: bare + obj("http.keda.sh/v1alpha1", "HTTPScaledObject", "web", "spec: {scaleTargetRef: {name: w}, replicas: {min: 5, max: 2}}"), want: "web:invalid-spec"},
 		"rivals, no webhook":       {change: Change{Release: keda.Release{Minor: 8}}, after: bare + so + hpa("h", "w"), want: "so:autoscaler-conflict?"},
 		"HPA name taken, admitted": {change: Change{Release: keda.Release{Minor: 18}}, after: bare + so + hpa("keda-hpa-so", "x"), want: "so:autoscaler-conflict?"},
 		"rival not applied":        {after: bare + hpa("h", "w") + scaledObject("so, kustomize.toolkit.fluxcd.io/ssa: Ignore", "w", cron), want: "so:autoscaler-conflict?"},

@@ -6,7 +6,7 @@ import (
 	"slices"
 
 	"github.com/kedahealth/kedahealth/internal/findings"
-	"github.com/kedahealth/kedahealth/internal/input"
+	"github.com/kedahealth/kedahealth/internal/manifest"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
@@ -84,7 +84,7 @@ func sarifRuleOf(id string) sarifRule {
 }
 
 func uriOf(file string) string {
-	if file == input.StdinName {
+	if file == manifest.StdinName {
 		return "stdin"
 	}
 	uri := url.URL{Path: repositoryPath(file)}

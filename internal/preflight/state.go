@@ -11,10 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kedahealth/kedahealth/internal/admission"
-	"github.com/kedahealth/kedahealth/internal/findings"
-	"github.com/kedahealth/kedahealth/internal/input"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/keda/webhook"
+	"github.com/kedahealth/kedahealth/internal/manifest"
+	"github.com/kedahealth/kedahealth/internal/object"
 )
 
 // Before is the state that a change starts from.
@@ -25,7 +25,7 @@ type Before struct {
 }
 
 // From takes the previous manifests to be deployed. None at all stand for a first install.
-func From(previous []input.Document) *Before {
+func From(previous []manifest.Document) *Before {
 	before := &Before{}
 	for _, document := range previous {
 		before.objects = append(before.objects, document.Object)
@@ -35,11 +35,11 @@ func From(previous []input.Document) *Before {
 
 // survey works out what exists before the deploy, what leaves, and what is there in the end.
 func (p *pass) survey() {
-	p.existing, p.leaving = map[findings.Ref]*unstructured.Unstructured{}, map[findings.Ref]*unstructured.Unstructured{}
+	p.existing, p.leaving = map[object.Ref]*unstructured.Unstructured{}, map[object.Ref]*unstructured.Unstructured{}
 	if p.Before != nil {
-		for _, object := range p.Before.objects {
-			if p.live() || !p.Tool.skips(object, nil) {
-				p.existing[findings.RefOf(object)] = object
+		for _, obj := range p.Before.objects {
+			if p.live() || !p.Tool.skips(obj, nil) {
+				p.existing[object.RefOf(obj)] = obj
 			}
 		}
 		if p.live() {
@@ -54,7 +54,7 @@ func (p *pass) survey() {
 	for ref := range p.leaving {
 		p.remove(p.end, ref)
 	}
-	p.generated = map[findings.Ref]bool{}
+	p.generated = map[object.Ref]bool{}
 	for _, keeps := range []bool{true, false} {
 		for _, m := range p.manifests {
 			if p.incumbent(m.ref) == keeps {
@@ -63,30 +63,30 @@ func (p *pass) survey() {
 			}
 		}
 	}
-	world := findings.NewSnapshot(nil)
+	world := object.NewSnapshot(nil)
 	for _, m := range p.manifests {
 		if !p.generated[m.ref] {
 			world.Add(m.Object)
 		}
 	}
 	world.Absent = p.outside
-	world.Installation = findings.Installation{Release: p.Release, Namespace: p.KEDANamespace}
+	world.Installation = object.Installation{Release: p.Release, Namespace: p.KEDANamespace}
 	p.world = world
 }
 
 func (p *pass) live() bool { return p.Before != nil && p.Before.live != nil }
 
 // incumbent reports whether an autoscaler already has the workload that the change gives it.
-func (p *pass) incumbent(ref findings.Ref) bool {
+func (p *pass) incumbent(ref object.Ref) bool {
 	old, m := p.existing[ref], p.byRef[ref]
-	return old != nil && (m == nil || admission.TargetOf(old) == admission.TargetOf(m.Object))
+	return old != nil && (m == nil || webhook.TargetOf(old) == webhook.TargetOf(m.Object))
 }
 
 func (p *pass) surveyManifests() {
 	dropsScaledObject := false
-	for ref, object := range p.existing {
+	for ref, obj := range p.existing {
 		if p.byRef[ref] == nil {
-			p.leaving[ref] = object
+			p.leaving[ref] = obj
 			dropsScaledObject = dropsScaledObject || ref.GroupKind() == keda.ScaledObject.GroupKind()
 		}
 	}
@@ -98,10 +98,10 @@ func (p *pass) surveyManifests() {
 // forgetNeverAdmitted spares a repair: two rivals cannot both have got a workload, so the one that is dropped may never have existed.
 func (p *pass) forgetNeverAdmitted() {
 	start := p.start()
-	for _, object := range p.Before.objects {
-		ref := findings.RefOf(object)
-		if p.leaving[ref] != nil && slices.ContainsFunc(p.reviewer.ReviewSurroundings(object, start), func(d admission.Denial) bool {
-			return d.Cause == admission.Conflict && !d.Bystander && (d.Against.Kind == ref.Kind || p.byRef[d.Against] != nil)
+	for _, obj := range p.Before.objects {
+		ref := object.RefOf(obj)
+		if p.leaving[ref] != nil && slices.ContainsFunc(p.reviewer.ReviewSurroundings(obj, start), func(d webhook.Denial) bool {
+			return d.Cause == webhook.Conflict && !d.Bystander && (d.Against.Kind == ref.Kind || p.byRef[d.Against] != nil)
 		}) {
 			start.Delete(ref)
 			delete(p.existing, ref)
@@ -114,29 +114,29 @@ func (p *pass) forgetNeverAdmitted() {
 func (p *pass) surveyCluster() {
 	for _, m := range p.manifests {
 		if m.is(keda.ScaledObject) || m.is(keda.HTTPScaledObject) {
-			target := findings.TargetOf(m.Object)
-			if found := p.Before.live.Get(target); found.Presence == findings.Found {
+			target := object.TargetOf(m.Object)
+			if found := p.Before.live.Get(target); found.Presence == object.Found {
 				p.existing[target] = found.Object
-			} else if declared := p.byRef[target]; declared != nil && found.Presence == findings.Unchecked {
-				p.existing[target] = declared.Object // what cannot be seen is not held against the change
+			} else if d := p.byRef[target]; d != nil && found.Presence == object.Unchecked {
+				p.existing[target] = d.Object // what cannot be seen is not held against the change
 			}
 		}
 	}
 	p.deploys = map[string]bool{}
-	for ref, object := range p.existing {
+	for ref, obj := range p.existing {
 		if p.byRef[ref] != nil {
-			p.deploys[p.Tool.deployOf(object)] = true
+			p.deploys[p.Tool.deployOf(obj)] = true
 		}
 	}
-	var children []findings.Ref
-	for ref, object := range p.existing {
+	var children []object.Ref
+	for ref, obj := range p.existing {
 		switch {
 		case p.byRef[ref] != nil:
-		case p.madeByOperator(object):
+		case p.madeByOperator(obj):
 			children = append(children, ref)
-		case !p.deploys[p.Tool.deployOf(object)] || metav1.GetControllerOfNoCopy(object) != nil:
-		case isAutoscaler(ref), p.Complete && p.Tool.deployOf(object) != "":
-			p.leaving[ref] = object
+		case !p.deploys[p.Tool.deployOf(obj)] || metav1.GetControllerOfNoCopy(obj) != nil:
+		case isAutoscaler(ref), p.Complete && p.Tool.deployOf(obj) != "":
+			p.leaving[ref] = obj
 		}
 	}
 	for _, ref := range children {
@@ -145,26 +145,26 @@ func (p *pass) surveyCluster() {
 }
 
 // madeByOperator recognises a child that its parent stands for in a review, and that goes when the parent does.
-func (p *pass) madeByOperator(object *unstructured.Unstructured) bool {
-	return slices.ContainsFunc(object.GetOwnerReferences(), func(owner metav1.OwnerReference) bool {
+func (p *pass) madeByOperator(obj *unstructured.Unstructured) bool {
+	return slices.ContainsFunc(obj.GetOwnerReferences(), func(owner metav1.OwnerReference) bool {
 		kind, _ := keda.KindOf(schema.FromAPIVersionAndKind(owner.APIVersion, owner.Kind).GroupKind())
-		return p.existing[findings.NewRef(kind.GroupKind(), object.GetNamespace(), owner.Name)] != nil
+		return p.existing[object.NewRef(kind.GroupKind(), obj.GetNamespace(), owner.Name)] != nil
 	})
 }
 
-func isAutoscaler(ref findings.Ref) bool {
+func isAutoscaler(ref object.Ref) bool {
 	kind := ref.GroupKind()
-	return kind == findings.HPA || kind == keda.ScaledObject.GroupKind() || kind == keda.HTTPScaledObject.GroupKind()
+	return kind == object.HPA || kind == keda.ScaledObject.GroupKind() || kind == keda.HTTPScaledObject.GroupKind()
 }
 
 // pruned reports whether the tool deletes an object that the manifests dropped.
-func (p *pass) pruned(object *unstructured.Unstructured) bool {
-	return !p.Tool.keeps(object) && (!p.live() || p.Tool.deployOf(object) != "")
+func (p *pass) pruned(obj *unstructured.Unstructured) bool {
+	return !p.Tool.keeps(obj) && (!p.live() || p.Tool.deployOf(obj) != "")
 }
 
 // start returns the cluster as the deploy finds it.
-func (p *pass) start() *admission.Cluster {
-	cluster := &admission.Cluster{}
+func (p *pass) start() *webhook.Cluster {
+	cluster := &webhook.Cluster{}
 	if p.live() {
 		defined := map[schema.GroupKind]bool{}
 		for _, m := range p.manifests {
@@ -188,31 +188,31 @@ func (p *pass) start() *admission.Cluster {
 	return cluster
 }
 
-func compareRefs(a, b findings.Ref) int {
+func compareRefs(a, b object.Ref) int {
 	return cmp.Or(strings.Compare(a.Kind, b.Kind), strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name), strings.Compare(a.Group, b.Group))
 }
 
 // write stores an object, with what the controllers then do about it.
-func (p *pass) write(cluster *admission.Cluster, object *unstructured.Unstructured) {
-	switch ref := findings.RefOf(object); ref.GroupKind() {
-	case findings.HPA:
-		if old := cluster.Get(ref); old != nil && admission.OwnerOf(old) != "" { // an apply leaves the owner in place
-			object = object.DeepCopy()
-			object.SetOwnerReferences(old.GetOwnerReferences())
+func (p *pass) write(cluster *webhook.Cluster, obj *unstructured.Unstructured) {
+	switch ref := object.RefOf(obj); ref.GroupKind() {
+	case object.HPA:
+		if old := cluster.Get(ref); old != nil && webhook.OwnerOf(old) != "" { // an apply leaves the owner in place
+			obj = obj.DeepCopy()
+			obj.SetOwnerReferences(old.GetOwnerReferences())
 		}
 	case keda.HTTPScaledObject.GroupKind():
-		if child := childOf(object); child != nil && p.byRef[findings.RefOf(child)] == nil {
+		if child := childOf(obj); child != nil && p.byRef[object.RefOf(child)] == nil {
 			cluster.Put(child)
 		}
 	}
-	cluster.Put(object)
+	cluster.Put(obj)
 }
 
-func (p *pass) remove(cluster *admission.Cluster, ref findings.Ref) {
+func (p *pass) remove(cluster *webhook.Cluster, ref object.Ref) {
 	cluster.Delete(ref)
 	if ref.GroupKind() == keda.HTTPScaledObject.GroupKind() {
-		if child := childOf(p.existing[ref]); child != nil && p.byRef[findings.RefOf(child)] == nil {
-			cluster.Delete(findings.RefOf(child))
+		if child := childOf(p.existing[ref]); child != nil && p.byRef[object.RefOf(child)] == nil {
+			cluster.Delete(object.RefOf(child))
 		}
 	}
 }
@@ -222,9 +222,9 @@ func childOf(parent *unstructured.Unstructured) *unstructured.Unstructured {
 	if annotation(parent, keda.SkipChildAnnotation) == "true" {
 		return nil
 	}
-	target := admission.TargetOf(parent)
+	target := webhook.TargetOf(parent)
 	child := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"scaleTargetRef": map[string]any{
-		"apiVersion": target.GroupVersion().String(), "kind": target.Kind, "name": findings.TargetOf(parent).Name,
+		"apiVersion": target.GroupVersion().String(), "kind": target.Kind, "name": object.TargetOf(parent).Name,
 	}}}}
 	child.SetGroupVersionKind(keda.ScaledObject.GroupVersionKind)
 	child.SetNamespace(parent.GetNamespace())
@@ -236,35 +236,35 @@ func childOf(parent *unstructured.Unstructured) *unstructured.Unstructured {
 const madeLater = "a controller fills it in"
 
 // outside answers for an object that is not among the manifests.
-func (p *pass) outside(ref findings.Ref) findings.Lookup {
+func (p *pass) outside(ref object.Ref) object.Lookup {
 	old := p.leaving[ref]
 	switch {
 	case p.generated[ref]:
-		return findings.Lookup{Why: madeLater}
+		return object.Lookup{Why: madeLater}
 	case old != nil && p.pruned(old):
-		return findings.Lookup{Presence: findings.Missing, Why: "this change removes it"}
+		return object.Lookup{Presence: object.Missing, Why: "this change removes it"}
 	case old != nil:
-		return findings.Lookup{Presence: findings.Found, Object: old}
+		return object.Lookup{Presence: object.Found, Object: old}
 	case p.live():
 		return p.outsideLive(ref)
 	case p.Complete:
-		return findings.Lookup{Presence: findings.Missing}
+		return object.Lookup{Presence: object.Missing}
 	}
-	return findings.Lookup{Why: findings.NotInFiles}
+	return object.Lookup{Why: object.NotInFiles}
 }
 
 // outsideLive looks in the cluster. An object of this very deploy is on its way out, provided that the manifests are all of it.
-func (p *pass) outsideLive(ref findings.Ref) findings.Lookup {
+func (p *pass) outsideLive(ref object.Ref) object.Lookup {
 	found := p.Before.live.Get(ref)
-	if found.Presence == findings.Found && p.Complete && p.deploys[p.Tool.deployOf(found.Object)] &&
+	if found.Presence == object.Found && p.Complete && p.deploys[p.Tool.deployOf(found.Object)] &&
 		p.pruned(found.Object) && len(found.Object.GetOwnerReferences()) == 0 {
-		return findings.Lookup{Presence: findings.Missing, Why: "this change removes it"}
+		return object.Lookup{Presence: object.Missing, Why: "this change removes it"}
 	}
 	return found
 }
 
 // generatedSecret names the Secret that a manifest asks a well-known controller for.
-func generatedSecret(m *manifest) findings.Ref {
+func generatedSecret(m *declaration) object.Ref {
 	var name string
 	switch m.ref.Kind {
 	case "Secret":
@@ -280,7 +280,7 @@ func generatedSecret(m *manifest) findings.Ref {
 	case "VaultStaticSecret", "VaultDynamicSecret":
 		name = text(m.Object, "spec", "destination", "name")
 	default:
-		return findings.Ref{}
+		return object.Ref{}
 	}
-	return findings.NewRef(findings.Secret, m.ref.Namespace, name)
+	return object.NewRef(object.Secret, m.ref.Namespace, name)
 }

@@ -30,42 +30,42 @@ const (
 )
 
 // fluxSays reads a setting that Flux takes from a label or an annotation, in any case.
-func fluxSays(object *unstructured.Unstructured, name, value string) bool {
-	return strings.EqualFold(annotation(object, fluxPrefix+name), value) || strings.EqualFold(label(object, fluxPrefix+name), value)
+func fluxSays(obj *unstructured.Unstructured, name, value string) bool {
+	return strings.EqualFold(annotation(obj, fluxPrefix+name), value) || strings.EqualFold(label(obj, fluxPrefix+name), value)
 }
 
 // keeps reports whether the tool leaves an object in the cluster after its manifest is gone.
-func (t Tool) keeps(object *unstructured.Unstructured) bool {
+func (t Tool) keeps(obj *unstructured.Unstructured) bool {
 	switch t {
 	case ArgoCD:
-		return lists(annotation(object, syncOptions), "Prune=false")
+		return lists(annotation(obj, syncOptions), "Prune=false")
 	case Helm:
-		return annotation(object, "helm.sh/resource-policy") == "keep" || annotation(object, helmHook) != ""
+		return annotation(obj, "helm.sh/resource-policy") == "keep" || annotation(obj, helmHook) != ""
 	default:
-		return fluxSays(object, "prune", "disabled") || t.skips(object, nil)
+		return fluxSays(obj, "prune", "disabled") || t.skips(obj, nil)
 	}
 }
 
 // skips reports whether the tool does not apply a manifest. existing is its live object, or nil.
-func (t Tool) skips(object, existing *unstructured.Unstructured) bool {
+func (t Tool) skips(obj, existing *unstructured.Unstructured) bool {
 	if t != Flux {
-		_, applied := t.phaseOf(object)
+		_, applied := t.phaseOf(obj)
 		return !applied
 	}
-	return fluxSays(object, "reconcile", "disabled") || fluxSays(object, "ssa", "Ignore") ||
-		existing != nil && (fluxSays(object, "ssa", "IfNotPresent") || t.skips(existing, nil))
+	return fluxSays(obj, "reconcile", "disabled") || fluxSays(obj, "ssa", "Ignore") ||
+		existing != nil && (fluxSays(obj, "ssa", "IfNotPresent") || t.skips(existing, nil))
 }
 
 // deployOf returns the mark by which the tool knows a live object as part of one deploy, or "".
-func (t Tool) deployOf(object *unstructured.Unstructured) string {
+func (t Tool) deployOf(obj *unstructured.Unstructured) string {
 	switch t {
 	case ArgoCD:
-		application, _, _ := strings.Cut(annotation(object, "argocd.argoproj.io/tracking-id"), ":")
-		return cmp.Or(application, label(object, "argocd.argoproj.io/instance"), label(object, "app.kubernetes.io/instance"))
+		application, _, _ := strings.Cut(annotation(obj, "argocd.argoproj.io/tracking-id"), ":")
+		return cmp.Or(application, label(obj, "argocd.argoproj.io/instance"), label(obj, "app.kubernetes.io/instance"))
 	case Helm:
-		return annotation(object, "meta.helm.sh/release-name")
+		return annotation(obj, "meta.helm.sh/release-name")
 	default:
-		return strings.Trim(label(object, fluxPrefix+"namespace")+"/"+label(object, fluxPrefix+"name"), "/")
+		return strings.Trim(label(obj, fluxPrefix+"namespace")+"/"+label(obj, fluxPrefix+"name"), "/")
 	}
 }
 
@@ -88,10 +88,10 @@ func (s slot) String() string {
 }
 
 // phaseOf reports false for a hook that a successful deploy does not run.
-func (t Tool) phaseOf(object *unstructured.Unstructured) (phase int, applied bool) {
-	hooks := annotation(object, helmHook)
+func (t Tool) phaseOf(obj *unstructured.Unstructured) (phase int, applied bool) {
+	hooks := annotation(obj, helmHook)
 	if t == ArgoCD {
-		hooks = cmp.Or(annotation(object, argoHook), hooks)
+		hooks = cmp.Or(annotation(obj, argoHook), hooks)
 	}
 	switch {
 	case lists(hooks, "PreSync"), lists(hooks, "pre-install"), lists(hooks, "pre-upgrade"):
@@ -104,11 +104,11 @@ func (t Tool) phaseOf(object *unstructured.Unstructured) (phase int, applied boo
 	return mainPhase, false
 }
 
-func (t Tool) slotOf(object *unstructured.Unstructured) slot {
-	phase, _ := t.phaseOf(object)
-	wave, err := strconv.Atoi(annotation(object, syncWave))
+func (t Tool) slotOf(obj *unstructured.Unstructured) slot {
+	phase, _ := t.phaseOf(obj)
+	wave, err := strconv.Atoi(annotation(obj, syncWave))
 	if err != nil || t != ArgoCD {
-		wave, _ = strconv.Atoi(annotation(object, "helm.sh/hook-weight")) // both tools read anything else as 0
+		wave, _ = strconv.Atoi(annotation(obj, "helm.sh/hook-weight")) // both tools read anything else as 0
 	}
 	if t == Helm && phase == mainPhase {
 		wave = 0

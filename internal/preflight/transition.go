@@ -6,9 +6,10 @@ import (
 
 	"k8s.io/apimachinery/pkg/api/equality"
 
-	"github.com/kedahealth/kedahealth/internal/admission"
 	"github.com/kedahealth/kedahealth/internal/findings"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/keda/webhook"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
@@ -29,7 +30,7 @@ func (p *pass) checkTransition() {
 		pending := b.write
 		for progress := b.retried; progress; {
 			count := len(pending)
-			pending = slices.DeleteFunc(pending, func(m *manifest) bool {
+			pending = slices.DeleteFunc(pending, func(m *declaration) bool {
 				_, blocked := p.obstacle(m, cluster, false)
 				if !blocked {
 					p.write(cluster, m.Object)
@@ -48,25 +49,25 @@ func (p *pass) checkTransition() {
 }
 
 // obstacle returns what denies an object on the way, although the end state admits it.
-func (p *pass) obstacle(m *manifest, cluster *admission.Cluster, dryRun bool) (admission.Denial, bool) {
+func (p *pass) obstacle(m *declaration, cluster *webhook.Cluster, dryRun bool) (webhook.Denial, bool) {
 	if m.denied || m.deadlocked || !m.is(keda.ScaledObject) {
-		return admission.Denial{}, false
+		return webhook.Denial{}, false
 	}
 	for _, d := range p.reviewer.ReviewSurroundings(m.Object, cluster) {
 		other := p.declarer(d.Against)
 		switch {
 		case dryRun && d.SkippedOnDryRun:
-		case d.Cause == admission.NoWorkload && (other == nil || p.Tool.skips(other.Object, nil)): // something else may have made it
-		case d.Cause == admission.Conflict && other != nil && other.denied: // told of the rival
-		case d.Bystander && d.Against.GroupKind() != findings.HPA && !p.live(): // which was never admitted
+		case d.Cause == webhook.NoWorkload && (other == nil || p.Tool.skips(other.Object, nil)): // something else may have made it
+		case d.Cause == webhook.Conflict && other != nil && other.denied: // told of the rival
+		case d.Bystander && d.Against.GroupKind() != object.HPA && !p.live(): // which was never admitted
 		default:
 			return d, true
 		}
 	}
-	return admission.Denial{}, false
+	return webhook.Denial{}, false
 }
 
-func (p *pass) checkStep(m *manifest, cluster *admission.Cluster, dryRun bool) {
+func (p *pass) checkStep(m *declaration, cluster *webhook.Cluster, dryRun bool) {
 	d, blocked := p.obstacle(m, cluster, dryRun)
 	if !blocked {
 		return
@@ -85,7 +86,7 @@ func (t Tool) title() string {
 }
 
 // sequence says what the tool does in the wrong order.
-func (p *pass) sequence(d admission.Denial, dryRun bool) string {
+func (p *pass) sequence(d webhook.Denial, dryRun bool) string {
 	step := p.Tool.title() + " writes this object"
 	if dryRun {
 		step = p.Tool.title() + " dry-runs this object"
@@ -93,33 +94,33 @@ func (p *pass) sequence(d admission.Denial, dryRun bool) string {
 	old := p.leaving[p.holder(d.Against)]
 	switch {
 	case old != nil && !p.pruned(old):
-		return fmt.Sprintf("%s and never prunes %s", step, findings.RefOf(old))
+		return fmt.Sprintf("%s and never prunes %s", step, object.RefOf(old))
 	case old != nil:
-		return fmt.Sprintf("%s before it prunes %s", step, findings.RefOf(old))
+		return fmt.Sprintf("%s before it prunes %s", step, object.RefOf(old))
 	case p.existing[d.Against] == nil:
 		return fmt.Sprintf("%s before it creates %s", step, d.Against)
-	case d.Cause == admission.Requests && p.unsettled(d.Against):
+	case d.Cause == webhook.Requests && p.unsettled(d.Against):
 		return step + " before it applies the resource defaults"
 	}
 	return fmt.Sprintf("%s before it updates %s", step, d.Against)
 }
 
 // unsettled reports whether a workload gets its requests from a LimitRange and not from a change of its own.
-func (p *pass) unsettled(workload findings.Ref) bool {
+func (p *pass) unsettled(workload object.Ref) bool {
 	m := p.byRef[workload]
 	return m == nil || equality.Semantic.DeepEqual(m.Object.Object["spec"], p.existing[workload].Object["spec"])
 }
 
 // holder is the object to remove in order to be rid of a rival: the add-on would make its ScaledObject again.
-func (p *pass) holder(rival findings.Ref) findings.Ref {
-	if parent := findings.NewRef(keda.HTTPScaledObject.GroupKind(), rival.Namespace, rival.Name); p.existing[rival] == nil && p.existing[parent] != nil {
+func (p *pass) holder(rival object.Ref) object.Ref {
+	if parent := object.NewRef(keda.HTTPScaledObject.GroupKind(), rival.Namespace, rival.Name); p.existing[rival] == nil && p.existing[parent] != nil {
 		return parent
 	}
 	return rival
 }
 
 // wayOut gives the steps that work with the tool, the plainest first.
-func (p *pass) wayOut(m *manifest, d admission.Denial, dryRun bool) string {
+func (p *pass) wayOut(m *declaration, d webhook.Denial, dryRun bool) string {
 	other := p.holder(d.Against)
 	old := p.leaving[other]
 	name := fmt.Sprintf("the %s %q", other.Kind, other.Name)
@@ -127,7 +128,7 @@ func (p *pass) wayOut(m *manifest, d admission.Denial, dryRun bool) string {
 
 	var fix string
 	switch {
-	case d.Cause != admission.Conflict:
+	case d.Cause != webhook.Conflict:
 		fix = fmt.Sprintf("Use %s: first %s with its requests, then the cpu or memory trigger.", steps, name)
 	case old != nil && !p.pruned(old):
 		fix = fmt.Sprintf("Delete %s by hand once no manifest declares it.", name)
@@ -136,8 +137,8 @@ func (p *pass) wayOut(m *manifest, d admission.Denial, dryRun bool) string {
 	default:
 		fix = fmt.Sprintf("Use %s: first change or remove %s, then this object.", steps, name)
 	}
-	if other.GroupKind() == findings.HPA && old != nil && p.Release.AtLeast(11, 0) && admission.TargetOf(old) == admission.TargetOf(m.Object) {
-		fix += " Or, with no gap, " + admission.AdoptionSteps(other.Name)
+	if other.GroupKind() == object.HPA && old != nil && p.Release.AtLeast(11, 0) && webhook.TargetOf(old) == webhook.TargetOf(m.Object) {
+		fix += " Or, with no gap, " + webhook.AdoptionSteps(other.Name)
 		if p.pruned(old) {
 			fix += ", and keep the HPA's manifest until it is live with " + p.Tool.keepAnnotation()
 		}
@@ -151,7 +152,7 @@ func (p *pass) wayOut(m *manifest, d admission.Denial, dryRun bool) string {
 		fix += " Or turn ServerSideDiff off for one sync."
 	case p.Tool == ArgoCD && old != nil && lists(annotation(old, syncOptions), "PruneLast=true"):
 		fix += " Or first take PruneLast=true off " + name + "."
-	case p.Tool == ArgoCD && (old != nil || d.Cause != admission.Conflict):
+	case p.Tool == ArgoCD && (old != nil || d.Cause != webhook.Conflict):
 		fix += " Or give this object a later " + syncWave + " than " + name + "."
 	}
 	return fix

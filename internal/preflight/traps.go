@@ -8,12 +8,13 @@ import (
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/findings"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
 // checkTraps warns of what deploys today and goes wrong later.
 func (p *pass) checkTraps() {
-	var last *manifest
+	var last *declaration
 	for _, m := range p.manifests {
 		if p.Tool == ArgoCD && !ArgoCD.skips(m.Object, nil) && (last == nil || ArgoCD.slotOf(m.Object).compare(ArgoCD.slotOf(last.Object)) > 0) {
 			last = m
@@ -21,7 +22,7 @@ func (p *pass) checkTraps() {
 	}
 	for _, m := range p.manifests {
 		if m.is(keda.ScaledObject) || m.is(keda.HTTPScaledObject) {
-			if target := p.byRef[findings.TargetOf(m.Object)]; target != nil {
+			if target := p.byRef[object.TargetOf(m.Object)]; target != nil {
 				p.checkReplicas(m, target)
 				p.checkWaveOrder(m, target)
 			}
@@ -33,7 +34,7 @@ func (p *pass) checkTraps() {
 	p.checkKustomizations()
 }
 
-func (p *pass) checkReplicas(m, target *manifest) {
+func (p *pass) checkReplicas(m, target *declaration) {
 	replicas, _, _ := unstructured.NestedFieldNoCopy(target.Object.Object, "spec", "replicas")
 	if replicas == nil || p.Tool.skips(target.Object, target.Object) {
 		return
@@ -46,7 +47,7 @@ func (p *pass) checkReplicas(m, target *manifest) {
 	p.report(m, f)
 }
 
-func (p *pass) checkWaveOrder(m, target *manifest) {
+func (p *pass) checkWaveOrder(m, target *declaration) {
 	own, targets := ArgoCD.slotOf(m.Object), ArgoCD.slotOf(target.Object)
 	if p.Tool != ArgoCD || m.deadlocked || own.compare(targets) >= 0 {
 		return
@@ -56,7 +57,7 @@ func (p *pass) checkWaveOrder(m, target *manifest) {
 		"Give it the wave of its target, or a later one."))
 }
 
-func (p *pass) checkPause(m, last *manifest) {
+func (p *pass) checkPause(m, last *declaration) {
 	own, latest := ArgoCD.slotOf(m.Object), ArgoCD.slotOf(last.Object)
 	if own.compare(latest) >= 0 {
 		return
@@ -71,7 +72,7 @@ func (p *pass) checkPause(m, last *manifest) {
 }
 
 // pauseOf returns the annotation that stops an object fully.
-func (p *pass) pauseOf(m *manifest) (name string, paused bool) {
+func (p *pass) pauseOf(m *declaration) (name string, paused bool) {
 	annotations := m.Object.GetAnnotations()
 	if _, set := annotations[keda.PausedReplicasAnnotation]; set && m.is(keda.ScaledObject) {
 		return keda.PausedReplicasAnnotation, true

@@ -17,6 +17,9 @@ type Report struct {
 
 // Item is what is known about one object.
 type Item struct {
+	// Cluster is the kubeconfig context, when several were asked for.
+	Cluster string `json:"cluster,omitempty"`
+
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 	Namespace  string `json:"namespace,omitempty"`
@@ -28,6 +31,12 @@ type Item struct {
 	Message string              `json:"message,omitempty"`
 	KStatus status.Status       `json:"kstatus,omitempty"`
 	ArgoCD  health.ArgoCDStatus `json:"argocd,omitempty"`
+
+	// Verified is the verifier's answer for the present generation, where there is one.
+	Verified *Verified `json:"verified,omitempty"`
+	// Scaling says why the workload has the replica count that it has.
+	Scaling    *Scaling    `json:"scaling,omitempty"`
+	DeployedBy *DeployedBy `json:"deployedBy,omitempty"`
 
 	// Findings come root cause first. The list is never null.
 	Findings []Finding `json:"findings"`
@@ -54,8 +63,10 @@ type Finding struct {
 	Message  string   `json:"message"`
 	Fix      string   `json:"fix"`
 	Evidence []string `json:"evidence,omitempty"`
-	File     string   `json:"file,omitempty"`
-	Line     int      `json:"line,omitempty"`
+	// Cause is equal for findings with one cause, such as one source that is down.
+	Cause string `json:"cause,omitempty"`
+	File  string `json:"file,omitempty"`
+	Line  int    `json:"line,omitempty"`
 }
 
 // Identify makes the item of an object, without a verdict.
@@ -92,4 +103,24 @@ func (i Item) WithVerdict(state health.State, reason, message string) Item {
 	i.State, i.Reason, i.Message = state, reason, message
 	i.KStatus, i.ArgoCD = policy.KStatus(state), policy.ArgoCD(state)
 	return i
+}
+
+// Verified says whether one generation of an object works.
+type Verified struct {
+	Generation int64        `json:"generation"`
+	State      health.State `json:"state"`
+	// Message is the root cause, or what is still awaited.
+	Message string `json:"message,omitempty"`
+	// Published is set when the object carries this answer as its record.
+	Published bool `json:"published"`
+}
+
+// DeployedBy names the Kustomization, HelmRelease, Application or Helm release that applies an object.
+type DeployedBy struct {
+	Kind       string `json:"kind"`
+	Namespace  string `json:"namespace,omitempty"`
+	Name       string `json:"name"`
+	Repository string `json:"repository,omitempty"`
+	Path       string `json:"path,omitempty"`
+	Revision   string `json:"revision,omitempty"`
 }

@@ -16,13 +16,13 @@ import (
 	"golang.org/x/net/netutil"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/kedahealth/kedahealth/internal/monitor/feed"
+	"github.com/kedahealth/kedahealth/internal/monitor/judge"
+	"github.com/kedahealth/kedahealth/internal/monitor/store"
 	"github.com/kedahealth/kedahealth/internal/server/api"
 	"github.com/kedahealth/kedahealth/internal/server/auth"
-	"github.com/kedahealth/kedahealth/internal/server/feed"
-	"github.com/kedahealth/kedahealth/internal/server/judge"
 	"github.com/kedahealth/kedahealth/internal/server/metrics"
 	"github.com/kedahealth/kedahealth/internal/server/page"
-	"github.com/kedahealth/kedahealth/internal/server/store"
 )
 
 const (

@@ -17,8 +17,8 @@ import (
 
 	"k8s.io/client-go/util/cert"
 
+	"github.com/kedahealth/kedahealth/internal/monitor/feed"
 	"github.com/kedahealth/kedahealth/internal/server"
-	"github.com/kedahealth/kedahealth/internal/server/feed"
 	"github.com/kedahealth/kedahealth/internal/server/servertest"
 )
 

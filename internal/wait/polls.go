@@ -59,13 +59,13 @@ func (t *tracker) awaitPolls(ctx context.Context, now time.Time) []report.Item {
 
 	var held []report.Item
 	for _, e := range polled {
-		failed, interval := failedReads[e.object.GetUID()], pollingInterval(e.object)
+		failed, interval := failedReads[e.obj.GetUID()], pollingInterval(e.obj)
 		// The same failure holds an object once, even if the cluster's clock is ahead.
 		if !failed.After(e.heldFor) {
 			continue
 		}
 		due := now.Add(min(failed.Sub(now), 0) + interval + t.Settle)
-		if !due.After(now) || failed.Before(t.lastEdit(ctx, e.object)) {
+		if !due.After(now) || failed.Before(t.lastEdit(ctx, e.obj)) {
 			continue
 		}
 		e.decides, e.heldFor = due, failed
@@ -78,13 +78,13 @@ func (t *tracker) dependsOnPolls(ref cluster.Ref, e *entry) bool {
 	if ref.Kind != keda.ScaledObject.GroupKind() && ref.Kind != keda.ScaledJob.GroupKind() || e.item.State != health.Healthy {
 		return false
 	}
-	return t.Policy.For(e.object).Degraded != health.DegradedPass
+	return t.Policy.For(e.obj).Degraded != health.DegradedPass
 }
 
 // lastEdit is when the spec was last written, if the object records that. A
 // failure before then was the previous spec's.
-func (t *tracker) lastEdit(ctx context.Context, object *unstructured.Unstructured) (edited time.Time) {
-	full, err := t.Reader.Get(ctx, cluster.RefOf(object)) // a listing leaves managedFields out
+func (t *tracker) lastEdit(ctx context.Context, obj *unstructured.Unstructured) (edited time.Time) {
+	full, err := t.Reader.Get(ctx, cluster.RefOf(obj)) // a listing leaves managedFields out
 	if err != nil {
 		return time.Time{}
 	}
@@ -96,8 +96,8 @@ func (t *tracker) lastEdit(ctx context.Context, object *unstructured.Unstructure
 	return edited
 }
 
-func pollingInterval(object *unstructured.Unstructured) time.Duration {
-	if seconds, found, _ := unstructured.NestedInt64(object.Object, "spec", "pollingInterval"); found {
+func pollingInterval(obj *unstructured.Unstructured) time.Duration {
+	if seconds, found, _ := unstructured.NestedInt64(obj.Object, "spec", "pollingInterval"); found {
 		return time.Duration(seconds) * time.Second
 	}
 	return defaultPollingInterval
@@ -109,5 +109,5 @@ func (e *entry) unsettled(settle time.Duration) report.Item {
 		return e.item.WithVerdict(health.Progressing, "Settling", fmt.Sprintf("Is %s, and must stay so for %s", e.item.State, settle))
 	}
 	return e.item.WithVerdict(health.Progressing, "AwaitingPoll", fmt.Sprintf(
-		"Says Ready, but KEDA failed to read a trigger at %s; it polls every %s", e.heldFor.UTC().Format(time.RFC3339), pollingInterval(e.object)))
+		"Says Ready, but KEDA failed to read a trigger at %s; it polls every %s", e.heldFor.UTC().Format(time.RFC3339), pollingInterval(e.obj)))
 }

@@ -37,8 +37,8 @@ type tracker struct {
 // entry is one thing waited for.
 type entry struct {
 	// object is nil for one that is awaited or gone.
-	object *unstructured.Unstructured
-	item   report.Item
+	obj  *unstructured.Unstructured
+	item report.Item
 	// decides is when the item's kstatus starts to count.
 	decides time.Time
 	// heldFor is the failed poll for which decides was put off.
@@ -55,7 +55,7 @@ func (e *entry) is(want status.Status, now time.Time) bool {
 	return e.item.KStatus == want && !now.Before(e.decides)
 }
 
-func (e *entry) awaited() bool { return e.object == nil && !e.final }
+func (e *entry) awaited() bool { return e.obj == nil && !e.final }
 
 // apply takes in an update and returns the verdicts that it changed.
 func (t *tracker) apply(update cluster.Update, now time.Time) []report.Item {
@@ -89,8 +89,8 @@ func (t *tracker) apply(update cluster.Update, now time.Time) []report.Item {
 		switch {
 		case change.Child:
 			ref.Kind = keda.HTTPScaledObject.GroupKind()
-			if parent := t.entries[ref]; t.followChild(ref, change, now) && parent != nil && parent.object != nil {
-				next := t.judge(ref, parent.object, now)
+			if parent := t.entries[ref]; t.followChild(ref, change, now) && parent != nil && parent.obj != nil {
+				next := t.judge(ref, parent.obj, now)
 				t.unsettle(next, now)
 				set(ref, next)
 			}
@@ -126,27 +126,27 @@ func (t *tracker) apply(update cluster.Update, now time.Time) []report.Item {
 }
 
 // judge makes the entry for a new state of an object.
-func (t *tracker) judge(ref cluster.Ref, object *unstructured.Unstructured, now time.Time) *entry {
+func (t *tracker) judge(ref cluster.Ref, obj *unstructured.Unstructured, now time.Time) *entry {
 	var before entry
 	if e := t.entries[ref]; e != nil {
 		before = *e
 	}
-	if before.object != nil {
-		if before.object.GetUID() != object.GetUID() {
-			return replaced(before.object, object)
+	if before.obj != nil {
+		if before.obj.GetUID() != obj.GetUID() {
+			return replaced(before.obj, obj)
 		}
 		// A deletion cannot be called off, so its finalizers are not waited for.
-		if before.object.GetDeletionTimestamp() == nil && object.GetDeletionTimestamp() != nil {
-			return deleted(object, now)
+		if before.obj.GetDeletionTimestamp() == nil && obj.GetDeletionTimestamp() != nil {
+			return deleted(obj, now)
 		}
 	}
 
-	next := &entry{object: object}
-	next.item, _ = report.Judge(object, t.Policy) // a source has only KEDA objects
+	next := &entry{obj: obj}
+	next.item, _ = report.Judge(obj, t.Policy) // a source has only KEDA objects
 	if c := t.children[ref]; c != nil {
 		c.overrule(next)
 	}
-	sameSpec := before.object != nil && before.object.GetGeneration() == object.GetGeneration()
+	sameSpec := before.obj != nil && before.obj.GetGeneration() == obj.GetGeneration()
 	switch {
 	case sameSpec && before.item.KStatus == next.item.KStatus:
 		next.decides, next.heldFor = before.decides, before.heldFor
@@ -205,8 +205,8 @@ func (t *tracker) result(ending Ending, start, now time.Time) Result {
 		}
 		result.Unfinished = append(result.Unfinished, item)
 		switch {
-		case e.object != nil:
-			result.Suspects.Objects = append(result.Suspects.Objects, e.object)
+		case e.obj != nil:
+			result.Suspects.Objects = append(result.Suspects.Objects, e.obj)
 		case health.Supports(ref.Kind):
 			result.Suspects.Gaps = append(result.Suspects.Gaps, cluster.Gap{Ref: ref, Err: cluster.ErrNotFound})
 		}

@@ -24,12 +24,12 @@ const (
 	cycleDeletions = 2
 )
 
-func vanished(object *unstructured.Unstructured, reason, message string) *entry {
-	return &entry{item: report.Identify(object).WithVerdict(health.Failed, reason, message), final: true}
+func vanished(obj *unstructured.Unstructured, reason, message string) *entry {
+	return &entry{item: report.Identify(obj).WithVerdict(health.Failed, reason, message), final: true}
 }
 
-func deleted(object *unstructured.Unstructured, now time.Time) *entry {
-	return vanished(object, "Deleted", "Was deleted during the wait; it lived "+lifetime(object, now))
+func deleted(obj *unstructured.Unstructured, now time.Time) *entry {
+	return vanished(obj, "Deleted", "Was deleted during the wait; it lived "+lifetime(obj, now))
 }
 
 func replaced(old, successor *unstructured.Unstructured) *entry {
@@ -38,11 +38,11 @@ func replaced(old, successor *unstructured.Unstructured) *entry {
 }
 
 // lifetime prefers the server's own record of the end to when it was noticed.
-func lifetime(object *unstructured.Unstructured, end time.Time) string {
-	if deletion := object.GetDeletionTimestamp(); deletion != nil {
+func lifetime(obj *unstructured.Unstructured, end time.Time) string {
+	if deletion := obj.GetDeletionTimestamp(); deletion != nil {
 		end = deletion.Time
 	}
-	if lived := end.Sub(object.GetCreationTimestamp().Time); lived >= time.Second {
+	if lived := end.Sub(obj.GetCreationTimestamp().Time); lived >= time.Second {
 		return duration.HumanDuration(lived)
 	}
 	return "less than a second"
@@ -52,23 +52,23 @@ func lifetime(object *unstructured.Unstructured, end time.Time) string {
 // first listing.
 func (t *tracker) vanishedBeforeStart(first cluster.Update, now time.Time) map[cluster.Ref]*entry {
 	fresh := map[cluster.Ref]*unstructured.Unstructured{}
-	for _, object := range t.Applied {
+	for _, obj := range t.Applied {
 		// The result of a server-side dry run has a UID too, but no version.
-		if object.GetResourceVersion() != "" && now.Sub(object.GetCreationTimestamp().Time).Abs() < justCreated {
-			fresh[cluster.RefOf(object)] = object
+		if obj.GetResourceVersion() != "" && now.Sub(obj.GetCreationTimestamp().Time).Abs() < justCreated {
+			fresh[cluster.RefOf(obj)] = obj
 		}
 	}
 	gone := map[cluster.Ref]*entry{}
 	for _, gap := range first.Gaps {
-		if object := fresh[gap.Ref]; object != nil && gap.Missing() {
-			gone[gap.Ref] = vanished(object, "Deleted", "Was deleted before the wait began; it lived no more than "+
-				duration.HumanDuration(max(time.Second, now.Sub(object.GetCreationTimestamp().Time))))
+		if obj := fresh[gap.Ref]; obj != nil && gap.Missing() {
+			gone[gap.Ref] = vanished(obj, "Deleted", "Was deleted before the wait began; it lived no more than "+
+				duration.HumanDuration(max(time.Second, now.Sub(obj.GetCreationTimestamp().Time))))
 		}
 	}
 	for _, change := range first.Changes {
 		ref := cluster.RefOf(change.Object)
-		if object := fresh[ref]; object != nil && object.GetUID() != change.Object.GetUID() {
-			gone[ref] = replaced(object, change.Object)
+		if obj := fresh[ref]; obj != nil && obj.GetUID() != change.Object.GetUID() {
+			gone[ref] = replaced(obj, change.Object)
 		}
 	}
 	return gone
@@ -87,35 +87,35 @@ type child struct {
 
 // followChild reports whether a child came or went.
 func (t *tracker) followChild(parent cluster.Ref, change cluster.Change, now time.Time) bool {
-	c, object := t.children[parent], change.Object
+	c, obj := t.children[parent], change.Object
 	if c == nil {
 		c = new(child)
 		t.children[parent] = c
 	}
-	if change.Type == cluster.Left || object.GetUID() == c.buried {
+	if change.Type == cluster.Left || obj.GetUID() == c.buried {
 		return false
 	}
-	isNew := c.live == nil || c.live.GetUID() != object.GetUID()
+	isNew := c.live == nil || c.live.GetUID() != obj.GetUID()
 	if isNew && c.live != nil {
-		c.bury(c.live, object.GetCreationTimestamp().Time)
+		c.bury(c.live, obj.GetCreationTimestamp().Time)
 	}
-	if change.Type == cluster.Deleted || object.GetDeletionTimestamp() != nil {
-		c.bury(object, now)
+	if change.Type == cluster.Deleted || obj.GetDeletionTimestamp() != nil {
+		c.bury(obj, now)
 		return true
 	}
-	c.live = object
+	c.live = obj
 	return isNew
 }
 
-func (c *child) bury(object *unstructured.Unstructured, end time.Time) {
-	c.live, c.buried, c.lived = nil, object.GetUID(), lifetime(object, end)
+func (c *child) bury(obj *unstructured.Unstructured, end time.Time) {
+	c.live, c.buried, c.lived = nil, obj.GetUID(), lifetime(obj, end)
 	c.deletions++
 }
 
 // overrule corrects a parent's verdict by what became of its child.
 func (c *child) overrule(parent *entry) {
 	switch {
-	case parent.object.GetAnnotations()[keda.SkipChildAnnotation] == "true":
+	case parent.obj.GetAnnotations()[keda.SkipChildAnnotation] == "true":
 	case c.deletions >= cycleDeletions:
 		parent.final = true
 		parent.item = parent.item.WithVerdict(health.Failed, "ChildRecreated", fmt.Sprintf(

@@ -51,8 +51,8 @@ type Runner struct {
 }
 
 // Run runs a check on an object. An error is the runner's own, never the check's.
-func (r *Runner) Run(ctx context.Context, check Check, object map[string]any) (Answer, error) {
-	encoded, err := json.Marshal(object)
+func (r *Runner) Run(ctx context.Context, check Check, obj map[string]any) (Answer, error) {
+	encoded, err := json.Marshal(obj)
 	if err != nil {
 		return Answer{}, err
 	}

@@ -41,15 +41,15 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 		} else if err != nil {
 			return err
 		}
-		var object unstructured.Unstructured
-		if err := kubejson.Unmarshal(r.Object, &object.Object); err != nil { // keeps whole numbers whole
+		var obj unstructured.Unstructured
+		if err := kubejson.Unmarshal(r.Object, &obj.Object); err != nil { // keeps whole numbers whole
 			return err
 		}
 		var answer Answer
 		if r.Check.Lua.Source != "" {
-			answer = runLua(ctx, r.Check.Lua, &object)
+			answer = runLua(ctx, r.Check.Lua, &obj)
 		} else {
-			answer = runCEL(ctx, evaluators, r.Check.CEL, &object)
+			answer = runCEL(ctx, evaluators, r.Check.CEL, &obj)
 		}
 		if err := answers.Encode(answer); err != nil {
 			return err
@@ -66,15 +66,15 @@ func exitAtMemoryLimit() {
 	}
 }
 
-func runLua(ctx context.Context, script lua.Script, object *unstructured.Unstructured) Answer {
-	result, err := lua.Run(ctx, script, object)
+func runLua(ctx context.Context, script lua.Script, obj *unstructured.Unstructured) Answer {
+	result, err := lua.Run(ctx, script, obj)
 	if err != nil {
 		return failure(err.Error(), errors.Is(err, lua.ErrTimeLimit) || errors.Is(err, lua.ErrSyntax))
 	}
 	return Answer{Status: result.Status}
 }
 
-func runCEL(ctx context.Context, evaluators map[flux.Check]*cel.StatusEvaluator, check flux.Check, object *unstructured.Unstructured) Answer {
+func runCEL(ctx context.Context, evaluators map[flux.Check]*cel.StatusEvaluator, check flux.Check, obj *unstructured.Unstructured) Answer {
 	// Flux quotes the whole expression in its errors, which would bury the cause.
 	brief := func(err error) string {
 		return strings.NewReplacer(
@@ -93,7 +93,7 @@ func runCEL(ctx context.Context, evaluators map[flux.Check]*cel.StatusEvaluator,
 	}
 	limited, cancel := context.WithTimeout(ctx, lua.TimeLimit)
 	defer cancel()
-	switch result, err := evaluators[check].Evaluate(limited, object); {
+	switch result, err := evaluators[check].Evaluate(limited, obj); {
 	case limited.Err() != nil:
 		return failure("stopped after one second", true)
 	case err != nil:

@@ -12,10 +12,10 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/kedahealth/kedahealth/internal/monitor/store"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/server/auth"
 	"github.com/kedahealth/kedahealth/internal/server/metrics"
-	"github.com/kedahealth/kedahealth/internal/server/store"
 )
 
 // OpenAPI describes every route.
@@ -51,9 +51,9 @@ type api struct {
 // Register adds the API's routes.
 func Register(mux *http.ServeMux, options Options) {
 	a := &api{options, make(slots, heldLimit), make(slots, heldLimit)}
-	for _, object := range []string{"/namespaces/{namespace}/{resource}/{name}", "/{resource}/{name}"} {
-		mux.Handle("GET /api/v1/status"+object, a.guarded(a.object))
-		mux.Handle("GET /api/v1/gate"+object, a.guarded(a.gate, "wait"))
+	for _, obj := range []string{"/namespaces/{namespace}/{resource}/{name}", "/{resource}/{name}"} {
+		mux.Handle("GET /api/v1/status"+obj, a.guarded(a.obj))
+		mux.Handle("GET /api/v1/gate"+obj, a.guarded(a.gate, "wait"))
 	}
 	mux.Handle("GET /api/v1/status", a.guarded(a.list, withFilters("limit", "continue")...))
 	mux.Handle("GET /api/v1/deleted", a.guarded(a.deleted, withFilters()...))

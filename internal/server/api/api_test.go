@@ -10,11 +10,11 @@ import (
 	"time"
 
 	"github.com/kedahealth/kedahealth/health"
+	"github.com/kedahealth/kedahealth/internal/monitor/store"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/server/api"
 	"github.com/kedahealth/kedahealth/internal/server/metrics"
 	"github.com/kedahealth/kedahealth/internal/server/servertest"
-	"github.com/kedahealth/kedahealth/internal/server/store"
 )
 
 const (
@@ -27,8 +27,8 @@ type fixture struct {
 	*store.Store
 }
 
-func (f fixture) put(object string, state health.State, findings ...report.Finding) {
-	f.Put(servertest.Observe(object, state, findings...))
+func (f fixture) put(obj string, state health.State, findings ...report.Finding) {
+	f.Put(servertest.Observe(obj, state, findings...))
 }
 
 // newFixture serves five objects. Every reply that a test gets is also checked against openapi.json.
@@ -187,15 +187,15 @@ func TestGate(t *testing.T) {
 }
 
 func TestGateHoldsTheRequest(t *testing.T) {
-	const object = "/api/v1/gate/namespaces/shop/so/next?wait=10m"
+	const obj = "/api/v1/gate/namespaces/shop/so/next?wait=10m"
 	for name, test := range map[string]struct {
 		path         string
 		before, then func(fixture)
 		code         int
 	}{
-		"until the object exists and works": {object, func(fixture) {}, func(f fixture) { f.put("shop/so/next", health.Healthy) }, 200},
+		"until the object exists and works": {obj, func(fixture) {}, func(f fixture) { f.put("shop/so/next", health.Healthy) }, 200},
 		"until it has failed": {
-			object, func(f fixture) { f.put("shop/so/next", health.Degraded) }, func(f fixture) { f.put("shop/so/next", health.Failed) }, 503,
+			obj, func(f fixture) { f.put("shop/so/next", health.Degraded) }, func(f fixture) { f.put("shop/so/next", health.Failed) }, 503,
 		},
 		"until the data is current": {
 			"/api/v1/gate?namespace=shop&wait=10m",

@@ -10,8 +10,8 @@ import (
 
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
+	"github.com/kedahealth/kedahealth/internal/monitor/store"
 	"github.com/kedahealth/kedahealth/internal/report"
-	"github.com/kedahealth/kedahealth/internal/server/store"
 )
 
 const (

@@ -16,7 +16,7 @@ import (
 
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/keda"
-	"github.com/kedahealth/kedahealth/internal/server/store"
+	"github.com/kedahealth/kedahealth/internal/monitor/store"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"time"
 
 	"github.com/kedahealth/kedahealth/health"
+	"github.com/kedahealth/kedahealth/internal/monitor/store"
 	"github.com/kedahealth/kedahealth/internal/report"
-	"github.com/kedahealth/kedahealth/internal/server/store"
 )
 
 // Item is the command line's item, and what only a running service can know.

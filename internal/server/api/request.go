@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/monitor/store"
 	"github.com/kedahealth/kedahealth/internal/server/auth"
-	"github.com/kedahealth/kedahealth/internal/server/store"
 )
 
 // request is a request whose caller and filter have been checked.

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kedahealth/kedahealth/internal/server/store"
+	"github.com/kedahealth/kedahealth/internal/monitor/store"
 )
 
 func (a *api) list(w http.ResponseWriter, r *request) error {
@@ -43,7 +43,7 @@ func (a *api) deleted(w http.ResponseWriter, r *request) error {
 	return nil
 }
 
-func (a *api) object(w http.ResponseWriter, r *request) error {
+func (a *api) obj(w http.ResponseWriter, r *request) error {
 	snapshot, err := r.visible(a.Store.Select(r.filter))
 	if err != nil {
 		return err

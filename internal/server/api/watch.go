@@ -11,7 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kedahealth/kedahealth/internal/server/store"
+	"github.com/kedahealth/kedahealth/internal/monitor/store"
 )
 
 // eventItemLimit keeps each event small enough to write within the deadline.

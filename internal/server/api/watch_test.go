@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/kedahealth/kedahealth/health"
+	"github.com/kedahealth/kedahealth/internal/monitor/store"
 	"github.com/kedahealth/kedahealth/internal/server/api"
 	"github.com/kedahealth/kedahealth/internal/server/servertest"
-	"github.com/kedahealth/kedahealth/internal/server/store"
 )
 
 func expectEvent(t *testing.T, stream *servertest.Stream, want string) servertest.Reply {

@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kedahealth/kedahealth/internal/keda"
-	"github.com/kedahealth/kedahealth/internal/server/store"
+	"github.com/kedahealth/kedahealth/internal/monitor/store"
 )
 
 const (

@@ -8,9 +8,9 @@ import (
 	"testing"
 	"time"
 
+	"github.com/kedahealth/kedahealth/internal/monitor/store"
 	"github.com/kedahealth/kedahealth/internal/server/auth"
 	"github.com/kedahealth/kedahealth/internal/server/servertest"
-	"github.com/kedahealth/kedahealth/internal/server/store"
 )
 
 func newReviewer(t *testing.T, lifetime time.Duration) (*auth.Reviewer, *servertest.Reviews) {

@@ -13,7 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/common/expfmt"
 
-	"github.com/kedahealth/kedahealth/internal/server/store"
+	"github.com/kedahealth/kedahealth/internal/monitor/store"
 )
 
 // ContentType is the media type of what Write writes.

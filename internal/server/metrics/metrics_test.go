@@ -13,10 +13,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/kedahealth/kedahealth/health"
+	"github.com/kedahealth/kedahealth/internal/monitor/store"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/server/metrics"
 	"github.com/kedahealth/kedahealth/internal/server/servertest"
-	"github.com/kedahealth/kedahealth/internal/server/store"
 )
 
 func scrape(t *testing.T, s *store.Store) string {
@@ -45,12 +45,12 @@ func TestScrape(t *testing.T) {
 		Findings: []report.Finding{{ID: "operator-down", Severity: report.Error, Message: "free text"}},
 	})
 	text := scrape(t, s)
-	const object = `{kind="ScaledObject",namespace="shop",name="worker"`
+	const obj = `{kind="ScaledObject",namespace="shop",name="worker"`
 	for _, line := range []string{
-		`kedahealth_object_state` + object + `,state="Degraded",reason="IsDegraded"} 1`,
-		fmt.Sprint(`kedahealth_object_state_start_time_seconds`, object, `} `, s.Select(store.Filter{}).Live[0].Since.Unix()),
-		`kedahealth_object_finding` + object + `,id="secret-missing",severity="error"} 1`,
-		`kedahealth_object_recreations_total` + object + `} 1`,
+		`kedahealth_object_state` + obj + `,state="Degraded",reason="IsDegraded"} 1`,
+		fmt.Sprint(`kedahealth_object_state_start_time_seconds`, obj, `} `, s.Select(store.Filter{}).Live[0].Since.Unix()),
+		`kedahealth_object_finding` + obj + `,id="secret-missing",severity="error"} 1`,
+		`kedahealth_object_recreations_total` + obj + `} 1`,
 		`kedahealth_objects{kind="ScaledObject",state="Degraded"} 1`,
 		`kedahealth_objects{kind="ScaledJob",state="Failed"} 0`,
 		`kedahealth_installation_finding{id="operator-down",severity="error"} 1`,
@@ -77,11 +77,11 @@ func TestAScrapeNeverRepeatsWhatHasChanged(t *testing.T) {
 	reused := metrics.New("v1")
 	objectsIn := func(text string) string { return strings.Split(text, "kedahealth_stale")[0] }
 	rapid.Check(t, func(t *rapid.T) {
-		object := rapid.StringMatching(`[ab]/s[oj]/[xyz]`).Draw(t, "object")
+		obj := rapid.StringMatching(`[ab]/s[oj]/[xyz]`).Draw(t, "object")
 		if rapid.Bool().Draw(t, "delete") {
-			s.Delete(servertest.Key(object))
+			s.Delete(servertest.Key(obj))
 		} else {
-			s.Put(servertest.Observe(object, rapid.SampledFrom(health.States()).Draw(t, "state")))
+			s.Put(servertest.Observe(obj, rapid.SampledFrom(health.States()).Draw(t, "state")))
 		}
 		var got, want strings.Builder
 		snapshot := s.Select(store.Filter{})

@@ -6,8 +6,8 @@ import (
 
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/monitor/store"
 	"github.com/kedahealth/kedahealth/internal/report"
-	"github.com/kedahealth/kedahealth/internal/server/store"
 )
 
 const (

@@ -5,13 +5,13 @@ import (
 
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/monitor/store"
 	"github.com/kedahealth/kedahealth/internal/report"
-	"github.com/kedahealth/kedahealth/internal/server/store"
 )
 
 // Observe makes up the judgement of an object written as "NAMESPACE/KIND/NAME", such as "shop/so/worker".
-func Observe(object string, state health.State, findings ...report.Finding) store.Observation {
-	parts := strings.SplitN(object, "/", 3)
+func Observe(obj string, state health.State, findings ...report.Finding) store.Observation {
+	parts := strings.SplitN(obj, "/", 3)
 	kind, _ := keda.KindNamed(parts[1])
 	return store.Observation{UID: "first", Item: report.Item{
 		APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Namespace: parts[0], Name: parts[2],
@@ -21,4 +21,4 @@ func Observe(object string, state health.State, findings ...report.Finding) stor
 }
 
 // Key is the key of an object written as for Observe.
-func Key(object string) store.Key { return new(Observe(object, health.Healthy)).Key() }
+func Key(obj string) store.Key { return new(Observe(obj, health.Healthy)).Key() }

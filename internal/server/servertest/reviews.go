@@ -65,14 +65,14 @@ func (r *Reviews) Asked() int {
 
 func (r *Reviews) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 	body, _ := io.ReadAll(request.Body) // a short body fails to decode
-	object, _, err := scheme.Codecs.UniversalDeserializer().Decode(body, nil, nil)
+	obj, _, err := scheme.Codecs.UniversalDeserializer().Decode(body, nil, nil)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.asked++; err != nil || r.failure != 0 {
 		http.Error(w, "no review", max(r.failure, http.StatusBadRequest))
 		return
 	}
-	switch review := object.(type) {
+	switch review := obj.(type) {
 	case *authenticationv1.TokenReview:
 		review.Status.Authenticated = r.valid[review.Spec.Token]
 		review.Status.User.Username = review.Spec.Token
@@ -82,5 +82,5 @@ func (r *Reviews) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 			(slices.Contains(granted, wanted.Resource) || slices.Contains(granted, wanted.Namespace+"/"+wanted.Resource))
 	}
 	w.Header().Set("Content-Type", "application/json")
-	_ = json.NewEncoder(w).Encode(object)
+	_ = json.NewEncoder(w).Encode(obj)
 }

@@ -1,0 +1,144 @@
+package webhook
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/kubernetes/scheme"
+
+	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/keda/scalers"
+	"github.com/kedahealth/kedahealth/internal/object"
+	"github.com/kedahealth/kedahealth/internal/tree"
+)
+
+// LimitRange is a kind that only the webhook reads.
+var LimitRange = schema.GroupKind{Kind: "LimitRange"}
+
+// Cluster is the state that a write is judged against. The zero value is an empty cluster.
+type Cluster struct {
+	// Serves reports whether the cluster has a kind that is not part of Kubernetes. Nil means that it has all.
+	Serves func(schema.GroupVersionKind) bool
+
+	objects map[object.Ref]*unstructured.Unstructured
+	// related spares each review a pass over the namespace.
+	related map[relation][]*unstructured.Unstructured
+	// targetKinds holds each kind that an autoscaler has named.
+	targetKinds []schema.GroupVersionKind
+}
+
+// relation is a question that a rule asks, such as "which HPAs target this name".
+type relation struct {
+	kind                   schema.GroupKind
+	namespace, field, name string
+}
+
+const (
+	byTarget  = "target"
+	byHPAName = "hpa"
+	byKind    = "kind"
+)
+
+func relationsOf(key object.Ref, obj *unstructured.Unstructured) []relation {
+	target := relation{key.GroupKind(), key.Namespace, byTarget, tree.Of(obj).At("spec", "scaleTargetRef", "name").Text()}
+	var relations []relation
+	switch key.GroupKind() {
+	case keda.ScaledObject.GroupKind():
+		relations = []relation{target, {key.GroupKind(), key.Namespace, byHPAName, hpaNameOf(obj)}}
+	case object.HPA:
+		relations = []relation{target}
+	case LimitRange:
+		return []relation{{kind: LimitRange, namespace: key.Namespace}}
+	default:
+		return nil
+	}
+	if scaled := TargetOf(obj); !alwaysMapped(scaled.Kind) {
+		relations = append(relations, relation{namespace: key.Namespace, field: byKind, name: scaled.typeName()})
+	}
+	return relations
+}
+
+// alwaysMapped reports the kinds that KEDA does not look up.
+func alwaysMapped(kind string) bool { return kind == "Deployment" || kind == "StatefulSet" }
+
+// Get returns an object, or nil.
+func (c *Cluster) Get(key object.Ref) *unstructured.Unstructured { return c.objects[key] }
+
+// Put creates or replaces an object. The object must not change afterwards.
+func (c *Cluster) Put(obj *unstructured.Unstructured) {
+	if c.objects == nil {
+		c.objects, c.related = map[object.Ref]*unstructured.Unstructured{}, map[relation][]*unstructured.Unstructured{}
+	}
+	key := object.RefOf(obj)
+	c.Delete(key)
+	c.objects[key] = obj
+	for _, r := range relationsOf(key, obj) {
+		c.related[r] = append(c.related[r], obj)
+		if r.field == byKind && !slices.Contains(c.targetKinds, TargetOf(obj).GroupVersionKind) {
+			c.targetKinds = append(c.targetKinds, TargetOf(obj).GroupVersionKind)
+		}
+	}
+}
+
+// Delete removes an object, if it is there.
+func (c *Cluster) Delete(key object.Ref) {
+	obj := c.objects[key]
+	if obj == nil {
+		return
+	}
+	delete(c.objects, key)
+	for _, r := range relationsOf(key, obj) {
+		c.related[r] = slices.DeleteFunc(c.related[r], func(o *unstructured.Unstructured) bool { return o == obj })
+	}
+}
+
+func (c *Cluster) maps(gvk schema.GroupVersionKind) bool {
+	switch {
+	case alwaysMapped(gvk.Kind), scalers.IsPlaceholder(gvk.String()):
+		return true
+	case !scheme.Scheme.IsGroupRegistered(gvk.Group):
+		return c.Serves == nil || c.Serves(gvk)
+	}
+	for kind := range scheme.Scheme.KnownTypes(gvk.GroupVersion()) {
+		if gvk.Kind == kind || gvk.Kind == strings.ToLower(kind) {
+			return true
+		}
+	}
+	return false
+}
+
+// Target is the workload of a ScaledObject, an HTTPScaledObject or an HPA, with KEDA's defaults.
+type Target struct {
+	schema.GroupVersionKind
+	Namespace, Name string
+}
+
+// TargetOf reads spec.scaleTargetRef.
+func TargetOf(autoscaler *unstructured.Unstructured) Target {
+	ref := tree.Of(autoscaler).At("spec", "scaleTargetRef")
+	target := Target{schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: "Deployment"}, autoscaler.GetNamespace(), ref.At("name").Text()}
+	if apiVersion := ref.At("apiVersion").Text(); apiVersion != "" {
+		group, version, grouped := strings.Cut(apiVersion, "/")
+		if !grouped {
+			group, version = "", group
+		}
+		target.Group, target.Version = group, version
+	}
+	if kind := ref.At("kind").Text(); kind != "" {
+		target.Kind = kind
+	}
+	return target
+}
+
+// Ref names the workload.
+func (t Target) Ref() object.Ref { return object.NewRef(t.GroupKind(), t.Namespace, t.Name) }
+
+// typeName is how KEDA's messages write a kind.
+func (t Target) typeName() string { return t.Group + "/" + t.Version + "." + t.Kind }
+
+// inspected reports whether the webhook looks into the workload for cpu and memory triggers.
+func (t Target) inspected() bool {
+	return t.Group == "apps" && t.Version == "v1" && (t.Kind == "Deployment" || t.Kind == "StatefulSet")
+}

@@ -1,0 +1,80 @@
+package webhook
+
+import (
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/expr-lang/expr"
+
+	"github.com/kedahealth/kedahealth/internal/tree"
+)
+
+const modifiersPath = "spec.advanced.scalingModifiers"
+
+func (so scaledObject) modifiers() (modifiers tree.Value, used bool) {
+	modifiers = so.spec.At("advanced", "scalingModifiers")
+	for _, name := range []string{"formula", "target", "activationTarget", "metricType"} {
+		used = used || modifiers.At(name).Text() != ""
+	}
+	return modifiers, used
+}
+
+func (r *Reviewer) checkModifiers(so scaledObject) []Denial {
+	modifiers, used := so.modifiers()
+	if !used {
+		return nil
+	}
+	const badFormula, badTarget = "error validating formula in ScalingModifiers\n", "error validating target in ScalingModifiers\n"
+	formula, target := modifiers.At("formula"), modifiers.At("target")
+	switch {
+	case formula.Text() == "":
+		return []Denial{deny(modifiersPath, "error ScalingModifiers.Formula is mandatory", "Add a formula, or remove scalingModifiers.")}
+	case target.Text() == "":
+		return []Denial{deny(modifiersPath, badFormula+"formula is given but target is empty", "Add a target above zero.")}
+	}
+	if err := r.tryFormula(formula.Text(), so.triggers); err != nil && !placeholder(formula) {
+		return []Denial{deny(modifiersPath+".formula", badFormula+err.Error(),
+			"Correct the formula. It must give a number, and can use only the names of triggers other than cpu and memory.")}
+	}
+	if number, err := strconv.ParseFloat(target.Text(), 64); (err != nil || number <= 0) && !placeholder(target) {
+		return []Denial{deny(modifiersPath+".target", badTarget+"error converting target for scalingModifiers (string->float) to valid target",
+			"Set target to a number above zero.")}
+	}
+	if modifiers.At("metricType").Text() == "Utilization" {
+		return []Denial{deny(modifiersPath+".metricType",
+			badTarget+"error trigger type is Utilization, but it needs to be AverageValue or Value for external metrics", "Use AverageValue or Value.")}
+	}
+	return nil
+}
+
+// tryFormula compiles and runs a formula with the library, wrapping and trial values that KEDA uses.
+func (r *Reviewer) tryFormula(formula string, triggers []trigger) error {
+	values := map[string]float64{}
+	for _, t := range triggers {
+		if t.name != "" && !t.resource() {
+			values[t.name] = -1
+		}
+	}
+	options := []expr.Option{expr.Env(values)}
+	if !r.since(20) {
+		options = append(options, expr.AsFloat64())
+	}
+	switch {
+	case r.since(20) && strings.Contains(formula, "??"):
+		formula = fmt.Sprintf("let %[1]s = (%[2]s); %[1]s == nil ? nil : float(%[1]s)", "_kedaCompositeResult", formula)
+	case r.since(13) && !strings.HasPrefix(formula, "float("):
+		formula = "float(" + formula + ")"
+	}
+	program, err := expr.Compile(formula, options...)
+	if err == nil {
+		_, err = expr.Run(program, values)
+	}
+	if err != nil {
+		// The lines after the first draw the wrapped formula, which the user did not write.
+		reason, _, _ := strings.Cut(err.Error(), "\n")
+		return errors.New(reason)
+	}
+	return nil
+}

@@ -1,0 +1,232 @@
+package webhook
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/object"
+	"github.com/kedahealth/kedahealth/internal/tree"
+)
+
+// The annotations that let a ScaledObject stand beside an HPA that it did not create.
+const (
+	TransferAnnotation = "scaledobject.keda.sh/transfer-hpa-ownership"
+	WaiverAnnotation   = "validations.keda.sh/hpa-ownership"
+)
+
+const hpaNamePath = "spec.advanced.horizontalPodAutoscalerConfig.name"
+
+// checkSurroundings holds the rules that read other objects.
+func (r *Reviewer) checkSurroundings(so scaledObject, cluster *Cluster) []Denial {
+	if !r.since(10) {
+		return nil
+	}
+	if !cluster.maps(so.target.GroupVersionKind) {
+		return []Denial{{
+			Cause: NoKind, Path: []string{"spec", "scaleTargetRef", "kind"},
+			Message: unmapped(so.target),
+			Fix:     "Correct the kind and apiVersion of scaleTargetRef (apiVersion is apps/v1 unless set), or install the kind's CRD.",
+		}}
+	}
+	return slices.Concat(r.checkRequests(so, cluster), r.checkRivals(so, cluster), r.checkHPAs(so, cluster), r.checkBystanders(so, cluster))
+}
+
+func unmapped(target Target) string {
+	return fmt.Sprintf("no matches for kind %q in version %q", target.Kind, target.GroupVersion())
+}
+
+// checkBystanders finds an autoscaler whose target is of an unknown kind. The webhook gives up at one
+// while it looks for rivals: anywhere in the namespace, or since 2.21 among targets of the same name.
+func (r *Reviewer) checkBystanders(so scaledObject, cluster *Cluster) []Denial {
+	for _, kind := range cluster.targetKinds {
+		target := Target{GroupVersionKind: kind}
+		others := cluster.related[relation{namespace: so.target.Namespace, field: byKind, name: target.typeName()}]
+		if len(others) == 0 || cluster.maps(kind) {
+			continue
+		}
+		for _, other := range others {
+			ref := object.RefOf(other)
+			switch {
+			case r.since(21) && TargetOf(other).Name != so.target.Name:
+			case ref.GroupKind() == object.HPA && r.waived(other):
+			case ref.GroupKind() != object.HPA && ref.Name == so.name:
+			default:
+				denial := conflict("spec.scaleTargetRef", other, unmapped(target),
+					fmt.Sprintf("The webhook trips over the scaleTargetRef of the %s %q. Correct or remove that first.", ref.Kind, ref.Name))
+				denial.Bystander = true
+				return []Denial{denial}
+			}
+		}
+	}
+	return nil
+}
+
+func (r *Reviewer) waived(hpa *unstructured.Unstructured) bool {
+	return r.since(14) && annotation(hpa, WaiverAnnotation) == "false"
+}
+
+func conflict(path string, other *unstructured.Unstructured, message, fix string) Denial {
+	return Denial{Cause: Conflict, Path: strings.Split(path, "."), Message: message, Fix: fix, Against: object.RefOf(other)}
+}
+
+// checkRivals stops at the first rival: one is enough to deny, and there may be thousands.
+func (r *Reviewer) checkRivals(so scaledObject, cluster *Cluster) []Denial {
+	kind, namespace := keda.ScaledObject.GroupKind(), so.target.Namespace
+	for _, other := range cluster.related[relation{kind, namespace, byTarget, so.target.Name}] {
+		if other.GetName() != so.name && TargetOf(other) == so.target {
+			return []Denial{conflict("spec.scaleTargetRef.name", other,
+				fmt.Sprintf("the workload '%s' of type '%s' is already managed by the ScaledObject '%s'", so.target.Name, so.target.typeName(), other.GetName()),
+				"Keep one ScaledObject for the workload, and give it the triggers of both.")}
+		}
+	}
+	hpa := hpaNameOf(so.obj)
+	for _, other := range cluster.related[relation{kind, namespace, byHPAName, hpa}] {
+		if other.GetName() != so.name && r.since(16) {
+			return []Denial{conflict(hpaNamePath, other,
+				fmt.Sprintf("the HPA '%s' is already managed by the ScaledObject '%s'", hpa, other.GetName()), renameHPA)}
+		}
+	}
+	return nil
+}
+
+const renameHPA = "Set " + hpaNamePath + " to a name that is free."
+
+func (r *Reviewer) checkHPAs(so scaledObject, cluster *Cluster) []Denial {
+	var denials []Denial
+	for _, hpa := range cluster.related[relation{object.HPA, so.target.Namespace, byTarget, so.target.Name}] {
+		if TargetOf(hpa) != so.target || OwnerOf(hpa) == so.name || r.waived(hpa) || r.adopts(so.obj, hpa) {
+			continue
+		}
+		message := fmt.Sprintf("the workload '%s' of type '%s' is already managed by the hpa '%s'", so.target.Name, so.target.typeName(), hpa.GetName())
+		if r.release.AtLeast(18, 2) && annotation(so.obj, TransferAnnotation) == "true" {
+			message = fmt.Sprintf("the existing hpa '%s' for workload '%s' of type '%s' must be specified by name in advanced settings to enable ownership transfer",
+				hpa.GetName(), so.target.Name, so.target.typeName())
+		}
+		fix := "Remove the HPA before the ScaledObject arrives."
+		if r.since(11) {
+			fix = "Remove the HPA before the ScaledObject arrives, or " + AdoptionSteps(hpa.GetName()) + "."
+		}
+		denials = append(denials, conflict("spec.scaleTargetRef.name", hpa, message, fix))
+	}
+
+	namesake := cluster.Get(object.NewRef(object.HPA, so.target.Namespace, hpaNameOf(so.obj)))
+	if namesake == nil || !r.release.AtLeast(21, 1) || OwnerOf(namesake) == so.name ||
+		TargetOf(namesake) == so.target && (r.waived(namesake) || r.adopts(so.obj, namesake)) {
+		return denials
+	}
+	message := fmt.Sprintf("the hpa '%s' already exists and is not managed by the ScaledObject '%s'", namesake.GetName(), so.name)
+	if owner := OwnerOf(namesake); owner != "" {
+		message = fmt.Sprintf("the HPA '%s' is already managed by the ScaledObject '%s'", namesake.GetName(), owner)
+	}
+	return append(denials, conflict(hpaNamePath, namesake, message, renameHPA))
+}
+
+// AdoptionSteps says, as part of a sentence, how a ScaledObject takes over an HPA.
+func AdoptionSteps(hpa string) string {
+	return fmt.Sprintf(`let KEDA adopt the HPA: annotate the ScaledObject with %s: "true" and set %s to %q`, TransferAnnotation, hpaNamePath, hpa)
+}
+
+// Adopt does what the operator does for a ScaledObject that may take over an HPA: it becomes the owner.
+func (r *Reviewer) Adopt(so *unstructured.Unstructured, cluster *Cluster) {
+	if hpa := cluster.Get(object.NewRef(object.HPA, so.GetNamespace(), hpaNameOf(so))); hpa != nil && r.adopts(so, hpa) {
+		hpa = hpa.DeepCopy()
+		hpa.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(so, so.GroupVersionKind())})
+		cluster.Put(hpa)
+	}
+}
+
+func (r *Reviewer) adopts(so, hpa *unstructured.Unstructured) bool {
+	return r.since(11) && annotation(so, TransferAnnotation) == "true" && configuredHPAName(so) == hpa.GetName()
+}
+
+// OwnerOf returns the name of the ScaledObject that owns an HPA, or "".
+func OwnerOf(hpa *unstructured.Unstructured) string {
+	for _, owner := range tree.Of(hpa).At("metadata", "ownerReferences").List() {
+		if owner.At("kind").Text() == keda.ScaledObject.Kind {
+			return owner.At("name").Text()
+		}
+	}
+	return ""
+}
+
+func annotation(obj *unstructured.Unstructured, name string) string {
+	return tree.Of(obj).At("metadata", "annotations", name).Text()
+}
+
+func (r *Reviewer) checkRequests(so scaledObject, cluster *Cluster) []Denial {
+	if !so.target.inspected() {
+		return nil
+	}
+	workload := cluster.Get(so.target.Ref())
+	var denials []Denial
+	for i, t := range so.triggers {
+		if !t.resource() {
+			continue
+		}
+		denial := Denial{Cause: Requests, Path: []string{"spec", "triggers", strconv.Itoa(i), "type"}, Against: so.target.Ref(), SkippedOnDryRun: r.since(13)}
+		if workload == nil {
+			denial.Cause, denial.Path = NoWorkload, []string{"spec", "scaleTargetRef", "name"}
+			denial.Message = fmt.Sprintf("%s.apps %q not found", so.target.Kind, so.target.Name)
+			denial.Fix = "Create the workload first, or correct scaleTargetRef."
+			return []Denial{denial}
+		}
+		pod := tree.Of(workload).At("spec", "template", "spec")
+		only := t.At("metadata", "containerName").Text()
+		if r.since(21) && only == "" && r.reserves(pod.At("resources"), t.kind) || r.since(13) && cluster.defaults(so.target.Namespace, t.kind) {
+			continue
+		}
+		for _, container := range pod.At("containers").List() {
+			name := container.At("name").Text()
+			if only != "" && only != name || r.reserves(container.At("resources"), t.kind) {
+				continue
+			}
+			denial.Message = fmt.Sprintf("the scaledobject has a %[1]s trigger but the container %[2]s doesn't have the %[1]s request defined", t.kind, name)
+			denial.Fix = fmt.Sprintf("Set resources.requests.%s on the container %q of the %s %q.", t.kind, name, so.target.Kind, so.target.Name)
+			if only == "" && len(pod.At("containers").List()) > 1 {
+				denial.Fix += " Or measure one container only, with containerName in the trigger's metadata."
+			}
+			denials = append(denials, denial)
+		}
+	}
+	return denials
+}
+
+// reserves reports whether resources give the HPA a request to compare usage with.
+func (r *Reviewer) reserves(resources tree.Value, name string) bool {
+	return positive(resources.At("requests", name)) || r.since(13) && positive(resources.At("limits", name))
+}
+
+// defaults reports whether a LimitRange gives the containers of a namespace a resource.
+func (c *Cluster) defaults(namespace, name string) bool {
+	for _, limitRange := range c.related[relation{kind: LimitRange, namespace: namespace}] {
+		for _, limit := range tree.Of(limitRange).At("spec", "limits").List() {
+			// The API server copies max to an unset default, and that or min to an unset defaultRequest.
+			for _, field := range []string{"defaultRequest", "default", "max", "min"} {
+				if limit.At("type").Text() == "Container" && positive(limit.At(field, name)) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+func positive(quantity tree.Value) bool {
+	switch q := quantity.Raw().(type) {
+	case int64:
+		return q > 0
+	case float64:
+		return q > 0
+	case string:
+		parsed, err := resource.ParseQuantity(q)
+		return placeholder(quantity) || err == nil && parsed.Sign() > 0
+	}
+	return false
+}

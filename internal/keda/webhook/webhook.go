@@ -1,0 +1,109 @@
+// Package webhook answers what the API server and KEDA's webhook would say to a write,
+// for any supported release and without a cluster. The messages are KEDA's own, so that
+// they match what a failed deploy shows.
+package webhook
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/keda/scalers"
+	"github.com/kedahealth/kedahealth/internal/object"
+	"github.com/kedahealth/kedahealth/internal/tree"
+)
+
+// Cause sorts denials by what has to change.
+type Cause int
+
+const (
+	// Schema is a value that the CRD refuses. The webhook is not asked.
+	Schema Cause = iota
+	// UnknownField is a field that the CRD lacks. Server-side apply refuses it; other writes drop it.
+	UnknownField
+	// Spec is a webhook rule about the object alone.
+	Spec
+	// Conflict is another autoscaler that holds the workload, or the name of the HPA.
+	Conflict
+	// Requests is a container without the resource request that a cpu or memory trigger needs.
+	Requests
+	// NoWorkload is a target that a cpu or memory trigger needs, and that the Cluster lacks.
+	NoWorkload
+	// NoKind is a target of a kind that the cluster does not serve.
+	NoKind
+)
+
+// Denial is one reason to refuse a write.
+type Denial struct {
+	Cause Cause
+	// Path leads to the field at fault.
+	Path    []string
+	Message string
+	Fix     string
+	// Against is the other object that the write was judged against, if any.
+	Against object.Ref
+	// Bystander is set when Against is no rival, but broken in a way that stops the webhook.
+	Bystander bool
+	// SkippedOnDryRun is set when a server dry-run passes and only the real write is denied.
+	SkippedOnDryRun bool
+}
+
+// Reviewer judges writes as one release of KEDA does.
+type Reviewer struct {
+	release keda.Release
+	schemas map[string]*field
+}
+
+// NewReviewer returns the Reviewer of a release.
+func NewReviewer(release keda.Release) *Reviewer {
+	return &Reviewer{release: release, schemas: schemasOf(release)}
+}
+
+// Review returns every reason to refuse a write of the object to the cluster. The real webhook
+// stops at the first, and tries its rules in random order. Objects of other projects pass.
+func (r *Reviewer) Review(obj *unstructured.Unstructured, cluster *Cluster) []Denial {
+	kind, _ := keda.KindOf(obj.GroupVersionKind().GroupKind())
+	if kind.Group != keda.Group && kind.Group != keda.EventingGroup {
+		return nil
+	}
+	denials := r.checkSchema(obj, kind)
+	for _, d := range denials {
+		if d.Cause == Schema {
+			return denials
+		}
+	}
+	spec := tree.Of(obj).At("spec")
+	switch kind.Kind {
+	case keda.ScaledObject.Kind:
+		so := parseScaledObject(obj)
+		return append(append(denials, r.checkScaledObject(so)...), r.checkSurroundings(so, cluster)...)
+	case keda.ScaledJob.Kind:
+		if r.since(14) {
+			return append(denials, r.checkTriggers(parseTriggers(spec))...)
+		}
+	case keda.TriggerAuthentication.Kind, keda.ClusterTriggerAuthentication.Kind:
+		return append(denials, r.checkAuthentication(spec)...)
+	case keda.CloudEventSource.Kind, keda.ClusterCloudEventSource.Kind:
+		return append(denials, r.checkSubscription(spec.At("eventSubscription"))...)
+	}
+	return denials
+}
+
+// ReviewSurroundings is the part of Review whose answer depends on the cluster.
+func (r *Reviewer) ReviewSurroundings(obj *unstructured.Unstructured, cluster *Cluster) []Denial {
+	if object.RefOf(obj).GroupKind() != keda.ScaledObject.GroupKind() {
+		return nil
+	}
+	return r.checkSurroundings(parseScaledObject(obj), cluster)
+}
+
+func (r *Reviewer) since(minor int) bool { return r.release.AtLeast(minor, 0) }
+
+// deny makes the denial of a rule about the object alone. The field's path is written with dots.
+func deny(path, message, fix string) Denial {
+	return Denial{Cause: Spec, Path: strings.Split(path, "."), Message: message, Fix: fix}
+}
+
+// placeholder reports whether a tool has yet to fill a value in, so that no rule can judge it.
+func placeholder(v tree.Value) bool { return scalers.IsPlaceholder(v.Text()) }

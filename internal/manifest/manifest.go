@@ -1,0 +1,113 @@
+// Package manifest reads Kubernetes objects from files, folders and standard
+// input, in the forms that people have them: YAML, JSON, lists and recorded
+// watches. A read gives every object or an error, never a part of them, and no
+// error repeats a value from the input. See docs/input.md.
+package manifest
+
+import (
+	"io"
+	"slices"
+	"strconv"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kedahealth/kedahealth/internal/redact"
+)
+
+const (
+	// maxSize bounds one file or stream. Below it, a line number fits an int32.
+	maxSize = 2<<30 - 2
+	// maxDepth bounds the nesting of one document.
+	maxDepth = 500
+)
+
+// Options tunes a read. The zero value reads every object.
+type Options struct {
+	// Stdin is what the path "-" reads.
+	Stdin io.Reader
+	// Keep, if set, chooses the kinds to return. The others are checked and
+	// dropped as they are read. It is called from several goroutines.
+	Keep func(schema.GroupVersionKind) bool
+	// Fragments also returns mappings that are not Kubernetes objects, such as Helm values.
+	Fragments bool
+}
+
+// Document is one Kubernetes object and the place where it was written.
+type Document struct {
+	// Object holds only JSON's types, with whole numbers as int64.
+	Object *unstructured.Unstructured
+	File   string
+	Line   int
+
+	outline outline
+}
+
+// LineOf returns the line of the field at path, such as "spec", "triggers", "0", "type".
+// For an absent field it returns the line of the nearest parent that is there.
+func (d Document) LineOf(path ...string) int {
+	if len(d.outline) == 0 || len(path) == 0 {
+		return d.Line
+	}
+	return d.outline.lineOf(path...)
+}
+
+// Error tells where the input is bad and why.
+type Error struct {
+	File string
+	// Line is 0 if the fault is in the file as a whole.
+	Line  int
+	Cause string
+	// Err is the operating system's error, if there was one.
+	Err error
+}
+
+func (e *Error) Error() string {
+	place := e.File
+	if e.Line > 0 {
+		place += ":" + strconv.Itoa(e.Line)
+	}
+	return redact.Terminal(place + ": " + e.Cause)
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+// Read returns the objects in the files and folders at paths, in order; "-" is
+// standard input. A recorded watch gives the objects that were left at its end.
+func Read(paths []string, opts Options) ([]Document, error) {
+	return readAll(paths, opts, finalState)
+}
+
+// ReadEvents is Read without the folding of recorded watches: it returns every
+// event, and an object outside a watch as an ADDED event.
+func ReadEvents(paths []string, opts Options) ([]Event, error) {
+	return readAll(paths, opts, allEvents)
+}
+
+// ReadBytes is Read for data already in memory; name stands for the file.
+func ReadBytes(name string, data []byte, opts Options) ([]Document, error) {
+	events, err := decode(name, data, opts)
+	return finalState(events), err
+}
+
+// ReadEventsBytes is ReadEvents for data already in memory.
+func ReadEventsBytes(name string, data []byte, opts Options) ([]Event, error) {
+	events, err := decode(name, data, opts)
+	return allEvents(events), err
+}
+
+func readAll[T any](paths []string, opts Options, view func([]Event) []T) ([]T, error) {
+	files, err := expand(paths)
+	if err != nil {
+		return nil, err
+	}
+	perFile, err := inParallel(files, func(path string) ([]T, error) {
+		name, data, err := load(path, opts.Stdin)
+		if err != nil {
+			return nil, err
+		}
+		events, err := decode(name, data, opts)
+		return view(events), err
+	})
+	return slices.Concat(perFile...), err
+}

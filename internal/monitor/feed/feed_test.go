@@ -1,0 +1,202 @@
+package feed_test
+
+import (
+	"bytes"
+	"log/slog"
+	"net/http"
+	"os"
+	"slices"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/rest"
+
+	"github.com/kedahealth/kedahealth/internal/cluster"
+	"github.com/kedahealth/kedahealth/internal/corpus"
+	"github.com/kedahealth/kedahealth/internal/manifest"
+	"github.com/kedahealth/kedahealth/internal/monitor/feed"
+	"github.com/kedahealth/kedahealth/internal/monitor/judge"
+	"github.com/kedahealth/kedahealth/internal/object"
+	"github.com/kedahealth/kedahealth/internal/server"
+	"github.com/kedahealth/kedahealth/internal/server/servertest"
+)
+
+const (
+	working    = "keda-2.21.0_addon-0.15.0/so-active.settled.yaml"
+	noSecret   = "keda-2.21.0_addon-0.15.0/so-auth-key-missing.settled.yaml"
+	workerPath = "/api/v1/status/namespaces/so-active/scaledobjects/worker"
+	gate       = "/api/v1/gate"
+	current    = `"stale":false`
+)
+
+func follow(t *testing.T, api *apiServer, options feed.ClusterOptions) servertest.Client {
+	t.Helper()
+	client, err := cluster.New(&rest.Config{Host: api.URL})
+	if err != nil {
+		t.Fatal(err)
+	}
+	options.Pace, options.Log = 40*time.Millisecond, slog.New(slog.DiscardHandler)
+	return servertest.Start(t, server.Options{Feed: feed.NewCluster(client, options), Judge: judge.Options{Namespaces: options.Namespaces}})
+}
+
+func TestAnOutageIsSaidAndCaughtUpOn(t *testing.T) {
+	api := newAPIServer(t, corpus.Objects(t, working)...)
+	api.answer("", http.StatusServiceUnavailable)
+	s := follow(t, api, feed.ClusterOptions{})
+	s.Await(t, "/readyz", http.StatusServiceUnavailable, "cannot be reached")
+	api.answer("", 0)
+	s.Await(t, gate, http.StatusOK)
+
+	api.answer("", http.StatusUnauthorized)
+	s.Await(t, gate, http.StatusServiceUnavailable, "rejects the service's credentials", `"total":1`)
+	s.Await(t, "/metrics", http.StatusOK, "kedahealth_stale 1", `kedahealth_watch_up{resource="scaledobjects.keda.sh"} 0`)
+	replacement := corpus.Object(t, working, "ScaledObject")
+	replacement.SetUID("second")
+	api.write("ADDED", replacement)
+	api.write("DELETED", corpus.Object(t, working, "Deployment"))
+
+	api.answer("", 0)
+	// The first reply that claims to be current must be.
+	if reply := s.Await(t, workerPath, http.StatusOK, current); !reply.Has(`"id":"target-missing"`) || !reply.Has(`"recreations":1`) {
+		t.Errorf("got %s", reply.Body)
+	}
+}
+
+func TestAKindComesAndGoes(t *testing.T) {
+	api := newAPIServer(t)
+	s := follow(t, api, feed.ClusterOptions{})
+	s.Await(t, gate, http.StatusNotFound, current)
+	api.write("ADDED", corpus.Objects(t, working)...)
+	s.Await(t, gate, http.StatusOK)
+	api.uninstall("scaledobjects")
+	s.Await(t, gate, http.StatusNotFound, current, `"deleted":1`)
+}
+
+func TestForbiddenIsNeverMissing(t *testing.T) {
+	api := newAPIServer(t, corpus.Objects(t, working)...)
+	s := follow(t, api, feed.ClusterOptions{})
+	s.Await(t, gate, http.StatusOK)
+
+	api.answer("deployments", http.StatusForbidden)
+	if reply := s.Await(t, workerPath, http.StatusOK, current, "not allowed to watch"); reply.Has("target-missing") {
+		t.Errorf("got %s", reply.Body)
+	}
+	s.Await(t, gate, http.StatusOK)
+
+	api.answer("scaledobjects", http.StatusForbidden)
+	s.Await(t, gate, http.StatusServiceUnavailable, current, "ScaledObject objects may be missing", `"total":0`, `"deleted":0`)
+	s.Await(t, workerPath, http.StatusServiceUnavailable, "cannot watch ScaledObject")
+	api.answer("scaledobjects", 0)
+	s.Await(t, gate, http.StatusOK)
+}
+
+func TestOneBrokenKindDoesNotKeepAllStale(t *testing.T) {
+	api := newAPIServer(t, corpus.Objects(t, working)...)
+	api.answer("horizontalpodautoscalers", http.StatusInternalServerError)
+	follow(t, api, feed.ClusterOptions{}).Await(t, gate, http.StatusOK, "cannot list this kind")
+}
+
+func TestAServerThatHangsIsNoticed(t *testing.T) {
+	api := newAPIServer(t, corpus.Objects(t, working)...)
+	s := follow(t, api, feed.ClusterOptions{})
+	s.Await(t, gate, http.StatusOK)
+	api.mu.Lock() // every connection stays open, and nothing is answered
+	reply := s.Get(t, gate)
+	for deadline := time.Now().Add(time.Minute); !reply.Stale && time.Now().Before(deadline); reply = s.Get(t, gate) {
+		time.Sleep(50 * time.Millisecond)
+	}
+	if api.mu.Unlock(); !reply.Has("cannot be reached") {
+		t.Fatalf("got %s", reply.Body)
+	}
+	s.Await(t, gate, http.StatusOK)
+}
+
+func TestSecretsAreReadOnlyOnRequest(t *testing.T) {
+	api := newAPIServer(t, corpus.Objects(t, noSecret)...)
+	follow(t, api, feed.ClusterOptions{}).Await(t, "/api/v1/status", http.StatusOK, current, "without --read-secrets")
+	if api.requested("secrets") {
+		t.Error("it asked for Secrets")
+	}
+	s := follow(t, api, feed.ClusterOptions{ReadSecrets: true})
+	if reply := s.Await(t, "/api/v1/status", http.StatusOK, current); !reply.Has("secret-key-missing") {
+		t.Errorf("it was ready before it had read the Secrets: %s", reply.Body)
+	}
+}
+
+func TestNamespacesNarrowTheRequests(t *testing.T) {
+	api := newAPIServer(t, slices.Concat(corpus.Objects(t, working), corpus.Objects(t, noSecret))...)
+	s := follow(t, api, feed.ClusterOptions{Namespaces: []string{"so-active"}})
+	if got := s.Await(t, gate, http.StatusOK).Names(); got != "so-active/worker" {
+		t.Errorf("it serves %s", got)
+	}
+	if api.requested("v1alpha1/scaledobjects") || api.requested("v1/deployments") {
+		t.Error("it listed the whole cluster")
+	}
+}
+
+func TestOnlyAScalableKindIsWatchedAsATarget(t *testing.T) {
+	scaled, pod := corpus.Object(t, working, "ScaledObject"), corpus.Object(t, working, "Deployment")
+	pod.SetAPIVersion("v1")
+	pod.SetKind("Pod")
+	target := map[string]string{"apiVersion": "v1", "kind": "Pod", "name": "worker"}
+	if err := unstructured.SetNestedStringMap(scaled.Object, target, "spec", "scaleTargetRef"); err != nil {
+		t.Fatal(err)
+	}
+	api := newAPIServer(t, scaled, pod)
+	follow(t, api, feed.ClusterOptions{}).Await(t, workerPath, http.StatusOK, "no scale subresource")
+	if api.requested("/pods") {
+		t.Error("it listed Pods")
+	}
+}
+
+func TestFilesAreCompleteOnlyWhenSaidSo(t *testing.T) {
+	for complete, code := range map[bool]int{false: http.StatusOK, true: http.StatusServiceUnavailable} {
+		manifest := corpus.Object(t, working, "ScaledObject")
+		manifest.SetNamespace("")
+		files, err := feed.NewFiles([]*unstructured.Unstructured{manifest}, complete, object.Installation{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		servertest.Start(t, server.Options{Feed: files}).Await(t, gate+"/scaledobjects/worker", code, current, `"source":"files"`)
+	}
+}
+
+func TestFilesMaskASecretThatAMessageEchoes(t *testing.T) {
+	const password = "EXAMPLE-password" // the value in the recording's Secret
+	text, err := os.ReadFile(corpus.Path(t, "keda-2.21.0_addon-0.15.0/so-fallback-password-rotated.restarted.yaml"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	documents, err := manifest.ReadBytes("echo.yaml", bytes.ReplaceAll(text, []byte("WRONGPASS"), []byte("tried "+password+" in vain")), manifest.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var objects []*unstructured.Unstructured
+	for _, document := range documents {
+		objects = append(objects, document.Object)
+	}
+	files, err := feed.NewFiles(objects, true, object.Installation{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := servertest.Start(t, server.Options{Feed: files})
+	if reply := s.Await(t, "/api/v1/status", http.StatusOK, current); reply.Has(password) || !reply.Has("tried *** in vain") {
+		t.Errorf("got %s", reply.Body)
+	}
+}
+
+func TestTheDemoLoops(t *testing.T) {
+	demo, err := feed.NewDemo(5 * time.Millisecond)
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := servertest.Start(t, server.Options{Feed: demo})
+	s.Await(t, "/api/v1/status", http.StatusOK, `"source":"demo"`, `"Failed":1`, `"Paused":1`, "fallback-blocked")
+	stream := s.Watch(t, "")
+	for range 2 {
+		stream.Until(t, "update", "fallback-active")
+		stream.Until(t, "remove", `"name":"preview"`)
+	}
+	stream.Until(t, "update", `"recreations":`)
+}

@@ -1,0 +1,117 @@
+package object
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kedahealth/kedahealth/internal/tree"
+)
+
+// NotInFiles is why a [Snapshot] could not check an object, unless told otherwise.
+const NotInFiles = "not in the given files"
+
+// Snapshot is a [World] over a fixed set of objects. Set its fields before the first
+// analysis; after that it is safe for concurrent use.
+type Snapshot struct {
+	// Complete says that whatever is not among the objects does not exist.
+	Complete bool
+	// Absent, if set, answers for objects that are not there, in place of Complete.
+	// A Ref without a name asks about the listing of a kind, for [World.About].
+	Absent func(Ref) Lookup
+	// Time is the newest timestamp in the objects, unless changed.
+	Time         time.Time
+	Installation Installation
+
+	objects map[Ref]*unstructured.Unstructured
+	about   map[aboutKey][]*unstructured.Unstructured
+}
+
+type aboutKey struct {
+	kind    schema.GroupKind
+	subject Ref
+}
+
+// NewSnapshot indexes objects. Of two with the same name, the later one counts.
+func NewSnapshot(objects []*unstructured.Unstructured) *Snapshot {
+	s := &Snapshot{
+		objects: make(map[Ref]*unstructured.Unstructured, len(objects)),
+		about:   map[aboutKey][]*unstructured.Unstructured{},
+	}
+	for _, u := range objects {
+		s.Add(u)
+	}
+	return s
+}
+
+// Add indexes one more object.
+func (s *Snapshot) Add(u *unstructured.Unstructured) {
+	ref := RefOf(u)
+	s.objects[ref] = u
+	s.Time = latest(s.Time, newestTimestamp(u))
+	if subject, ok := Subject(u); ok {
+		key := aboutKey{ref.GroupKind(), subject}
+		s.about[key] = append(s.about[key], u)
+	}
+}
+
+// Get implements [World].
+func (s *Snapshot) Get(ref Ref) Lookup {
+	if u, ok := s.objects[ref]; ok {
+		return Lookup{Presence: Found, Object: u}
+	}
+	switch {
+	case s.Absent != nil:
+		return s.Absent(ref)
+	case s.Complete && ref.GroupKind() != Lease && ref.GroupKind() != APIService:
+		// Nobody saves these two with an application, however complete.
+		return Lookup{Presence: Missing}
+	}
+	return Lookup{Why: NotInFiles}
+}
+
+// About implements [World].
+func (s *Snapshot) About(kind schema.GroupKind, subject Ref) ([]*unstructured.Unstructured, string) {
+	var current []*unstructured.Unstructured
+	for _, u := range s.about[aboutKey{kind, subject}] {
+		if s.objects[RefOf(u)] == u {
+			current = append(current, u)
+		}
+	}
+	if len(current) > 0 {
+		return current, ""
+	}
+	if listing := s.Get(NewRef(kind, subject.Namespace, "")); listing.Presence == Unchecked {
+		return nil, listing.Why
+	}
+	return nil, ""
+}
+
+// Now implements [World].
+func (s *Snapshot) Now() time.Time { return s.Time }
+
+// KEDA implements [World].
+func (s *Snapshot) KEDA() Installation { return s.Installation }
+
+// newestTimestamp reads only fields that record the past: a certificate's expiry or a
+// Pod's deletionTimestamp would put "now" in the future.
+func newestTimestamp(u *unstructured.Unstructured) time.Time {
+	v, ref := tree.Of(u), RefOf(u)
+	newest := latest(v.At("metadata", "creationTimestamp").Time(), v.At("spec", "renewTime").Time(),
+		v.At("status", "lastActiveTime").Time(), v.At("status", "lastScaleTime").Time())
+	if ref.Kind != "Pod" {
+		newest = latest(newest, v.At("metadata", "deletionTimestamp").Time())
+	}
+	if ref.GroupKind() == Event {
+		newest = latest(newest, v.At("eventTime").Time(), v.At("series", "lastObservedTime").Time(), v.At("firstTimestamp").Time(),
+			v.At("lastTimestamp").Time(), v.At("deprecatedFirstTimestamp").Time(), v.At("deprecatedLastTimestamp").Time())
+	}
+	for _, c := range v.At("status", "conditions").List() {
+		newest = latest(newest, c.At("lastTransitionTime").Time(), c.At("lastUpdateTime").Time(), c.At("timestamp").Time())
+	}
+	return newest
+}
+
+func latest(times ...time.Time) time.Time { return slices.MaxFunc(times, time.Time.Compare) }

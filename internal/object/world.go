@@ -1,0 +1,56 @@
+// Package object is the model that every command shares: one name for an object, and
+// one way to look it up, whether it is in a cluster, a file or a cache.
+package object
+
+import (
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kedahealth/kedahealth/internal/keda"
+)
+
+// World is all that a check can see. Lookups must be indexed, because one analysis
+// makes several. Objects may have been through trimming, and are never modified.
+type World interface {
+	// Get looks one object up.
+	Get(ref Ref) Lookup
+	// About returns the objects of a kind (Event or HPA) whose [Subject] is the given
+	// one. If they could not be looked at, unchecked says why.
+	About(kind schema.GroupKind, subject Ref) (objects []*unstructured.Unstructured, unchecked string)
+	// Now is the moment that the objects describe.
+	Now() time.Time
+	// KEDA is what is known of the installation; see a survey.
+	KEDA() Installation
+}
+
+// Installation is what holds for KEDA as a whole. The zero value knows nothing.
+type Installation struct {
+	Release keda.Release
+	// Namespace is where a ClusterTriggerAuthentication reads Secrets. Empty means "keda".
+	Namespace string
+	// OperatorDown and MetricsDown are faults that a survey reports once, so that
+	// checks keep quiet about their consequences.
+	OperatorDown, MetricsDown bool
+}
+
+// Presence tells "not there" from "could not look".
+type Presence uint8
+
+// The answers to a lookup.
+const (
+	Unchecked Presence = iota
+	Found
+	Missing
+)
+
+// Lookup is the answer to [World.Get].
+type Lookup struct {
+	Presence Presence
+	// Object is set when it was found.
+	Object *unstructured.Unstructured
+	// Why completes "could not check: ...". For a missing object it is optional, and
+	// says how that is known, such as "this change removes it".
+	Why string
+}
