@@ -52,6 +52,12 @@ func (d Document) LineOf(path ...string) int {
 	return d.outline.lineOf(path...)
 }
 
+// Locate returns the file and line to edit for the field at path. For an object
+// that was built, the file may be a patch rather than File.
+func (d Document) Locate(path ...string) (file string, line int) {
+	return d.File, d.LineOf(path...)
+}
+
 // Error tells where the input is bad and why.
 type Error struct {
 	File string
