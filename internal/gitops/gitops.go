@@ -1,0 +1,111 @@
+// Package gitops is the one model of Flux, Argo CD and Helm.
+//
+// A [Tool] applies manifests. A deployer is the object that tells it to: a Kustomization,
+// HelmRelease or Application. It has a [Destination] and an [Inventory], and its status may
+// record a [Denial] by KEDA's webhook. The tool leaves marks on what it applies, by which
+// [DeployedBy] finds the way back, and it works through a change in a fixed order.
+package gitops
+
+import (
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kedahealth/kedahealth/adapters/argocd"
+	"github.com/kedahealth/kedahealth/adapters/flux"
+	"github.com/kedahealth/kedahealth/internal/tree"
+)
+
+// Tool is what applies manifests.
+type Tool string
+
+// The tools. Helm stands for Flux's HelmRelease too, whose order of work is Helm's.
+const (
+	Flux   Tool = "flux"
+	ArgoCD Tool = "argocd"
+	Helm   Tool = "helm"
+)
+
+// Tools lists the tools.
+func Tools() []Tool { return []Tool{Flux, ArgoCD, Helm} }
+
+// Title is the tool's name in a sentence.
+func (t Tool) Title() string {
+	return map[Tool]string{Flux: "Flux", ArgoCD: "Argo CD", Helm: "Helm"}[t]
+}
+
+// The kinds of deployer, and the one that makes Applications.
+var (
+	Kustomization  = flux.Kustomization
+	HelmRelease    = flux.HelmRelease
+	Application    = argocd.Application
+	ApplicationSet = schema.GroupKind{Group: argocd.Application.Group, Kind: "ApplicationSet"}
+)
+
+// Deployers lists the kinds that apply manifests, and that KEDA's webhook can hold up.
+func Deployers() []schema.GroupKind {
+	return []schema.GroupKind{Kustomization, HelmRelease, Application}
+}
+
+// IsDeployer reports whether a kind is one of [Deployers].
+func IsDeployer(kind schema.GroupKind) bool {
+	return kind == Kustomization || kind == HelmRelease || kind == Application
+}
+
+// Kind describes a kind that has an [Inventory], so that naming it needs no cluster.
+type Kind struct {
+	schema.GroupVersionKind
+	// Resource is the lower-case plural used in URLs and RBAC.
+	Resource   string
+	ShortNames []string
+	Tool       Tool
+}
+
+// Kinds lists the deployers and ApplicationSet.
+func Kinds() []Kind {
+	return []Kind{
+		{Kustomization.WithVersion("v1"), "kustomizations", []string{"ks"}, Flux},
+		{HelmRelease.WithVersion("v2"), "helmreleases", []string{"hr"}, Helm},
+		{Application.WithVersion("v1alpha1"), "applications", []string{"app", "apps"}, ArgoCD},
+		{ApplicationSet.WithVersion("v1alpha1"), "applicationsets", []string{"appset", "appsets"}, ArgoCD},
+	}
+}
+
+// KindOf finds one of [Kinds].
+func KindOf(kind schema.GroupKind) (Kind, bool) {
+	for _, k := range Kinds() {
+		if k.GroupKind() == kind {
+			return k, true
+		}
+	}
+	return Kind{}, false
+}
+
+// KindNamed finds one of [Kinds] by any name that kubectl accepts for it.
+func KindNamed(name string) (Kind, bool) {
+	name, qualifier, _ := strings.Cut(strings.ToLower(name), ".")
+	for _, k := range Kinds() {
+		named := name == k.Resource || strings.EqualFold(name, k.Kind) || slices.Contains(k.ShortNames, name)
+		if named && (qualifier == "" || qualifier == k.Group || qualifier == k.Version+"."+k.Group) {
+			return k, true
+		}
+	}
+	return Kind{}, false
+}
+
+func kindOf(u *unstructured.Unstructured) schema.GroupKind { return u.GroupVersionKind().GroupKind() }
+
+func annotation(u *unstructured.Unstructured, name string) string {
+	return tree.Of(u).At("metadata", "annotations", name).Text()
+}
+
+func label(u *unstructured.Unstructured, name string) string {
+	return tree.Of(u).At("metadata", "labels", name).Text()
+}
+
+// Lists reports whether a list separated by commas or spaces, as in an annotation, holds an entry.
+func Lists(list, entry string) bool {
+	return list != "" && slices.Contains(strings.Fields(strings.ReplaceAll(list, ",", " ")), entry)
+}

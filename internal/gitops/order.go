@@ -1,0 +1,101 @@
+package gitops
+
+import (
+	"cmp"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// The annotations by which a manifest changes what a tool does with it.
+const (
+	SyncWaveAnnotation    = "argocd.argoproj.io/sync-wave"
+	syncOptionsAnnotation = "argocd.argoproj.io/sync-options"
+	argoHook              = "argocd.argoproj.io/hook"
+	helmHook              = "helm.sh/hook"
+	fluxPrefix            = "kustomize.toolkit.fluxcd.io/"
+	// FluxSkip, as a line of YAML, has Flux pass over an object.
+	FluxSkip = fluxPrefix + "reconcile: disabled"
+)
+
+// KeepAnnotation is the line of YAML that keeps the tool from pruning an object.
+func (t Tool) KeepAnnotation() string {
+	return map[Tool]string{Flux: fluxPrefix + "prune: disabled", ArgoCD: syncOptionsAnnotation + ": Prune=false", Helm: "helm.sh/resource-policy: keep"}[t]
+}
+
+// fluxSays reads a setting that Flux takes from a label or an annotation, in any case.
+func fluxSays(u *unstructured.Unstructured, name, value string) bool {
+	return strings.EqualFold(annotation(u, fluxPrefix+name), value) || strings.EqualFold(label(u, fluxPrefix+name), value)
+}
+
+// Keeps reports whether the tool leaves an object in the cluster after its manifest is gone.
+func (t Tool) Keeps(u *unstructured.Unstructured) bool {
+	switch t {
+	case ArgoCD:
+		return Lists(annotation(u, syncOptionsAnnotation), "Prune=false")
+	case Helm:
+		return annotation(u, "helm.sh/resource-policy") == "keep" || annotation(u, helmHook) != ""
+	default:
+		return fluxSays(u, "prune", "disabled") || t.Skips(u, nil)
+	}
+}
+
+// Skips reports whether the tool does not apply a manifest. existing is its live object, or nil.
+func (t Tool) Skips(u, existing *unstructured.Unstructured) bool {
+	if t != Flux {
+		_, applied := t.phaseOf(u)
+		return !applied
+	}
+	return fluxSays(u, "reconcile", "disabled") || fluxSays(u, "ssa", "Ignore") ||
+		existing != nil && (fluxSays(u, "ssa", "IfNotPresent") || t.Skips(existing, nil))
+}
+
+// The phases of a deploy.
+const (
+	preHooks = iota - 1
+	mainPhase
+	postHooks
+)
+
+// Slot is a turn in a deploy by Argo CD or Helm.
+type Slot struct{ phase, wave int }
+
+// Compare orders slots by time.
+func (s Slot) Compare(other Slot) int {
+	return cmp.Or(cmp.Compare(s.phase, other.phase), cmp.Compare(s.wave, other.wave))
+}
+
+func (s Slot) String() string {
+	return map[int]string{preHooks: "PreSync ", postHooks: "PostSync "}[s.phase] + "wave " + strconv.Itoa(s.wave)
+}
+
+// phaseOf reports false for a hook that a successful deploy does not run.
+func (t Tool) phaseOf(u *unstructured.Unstructured) (phase int, applied bool) {
+	hooks := annotation(u, helmHook)
+	if t == ArgoCD {
+		hooks = cmp.Or(annotation(u, argoHook), hooks)
+	}
+	switch {
+	case Lists(hooks, "PreSync"), Lists(hooks, "pre-install"), Lists(hooks, "pre-upgrade"):
+		return preHooks, true
+	case hooks == "", Lists(hooks, "Sync"):
+		return mainPhase, true
+	case Lists(hooks, "PostSync"), Lists(hooks, "post-install"), Lists(hooks, "post-upgrade"):
+		return postHooks, true
+	}
+	return mainPhase, false
+}
+
+// SlotOf returns the turn in which the tool writes a manifest.
+func (t Tool) SlotOf(u *unstructured.Unstructured) Slot {
+	phase, _ := t.phaseOf(u)
+	wave, err := strconv.Atoi(annotation(u, SyncWaveAnnotation))
+	if err != nil || t != ArgoCD {
+		wave, _ = strconv.Atoi(annotation(u, "helm.sh/hook-weight")) // both tools read anything else as 0
+	}
+	if t == Helm && phase == mainPhase {
+		wave = 0
+	}
+	return Slot{phase, wave}
+}
