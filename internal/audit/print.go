@@ -1,41 +1,28 @@
 package audit
 
 import (
-	"fmt"
 	"io"
 	"slices"
 	"strings"
 
-	"github.com/kedahealth/kedahealth/internal/redact"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
 // Print writes each holder with its findings, and each different fix once.
 func (r Report) Print(w io.Writer, palette report.Palette) error {
-	var text strings.Builder
-	paint := func(color report.Color, s string) string { return palette.Paint(color, redact.Terminal(s)) }
-	for i, item := range r.Items {
-		if i > 0 {
-			text.WriteByte('\n')
-		}
-		fmt.Fprintf(&text, "%s: %s\n", paint(report.Bold, item.title()), item.summary())
-		var fixes []string
-		for _, f := range item.Findings {
-			about := f.Message
-			if f.Object != "" {
-				about = f.Object + ": " + about
-			}
-			fmt.Fprintf(&text, "  %s  %s\n", paint(report.SeverityColor(f.Severity), f.ID), paint("", about))
-			if !slices.Contains(fixes, f.Fix) {
-				fixes = append(fixes, f.Fix)
+	p := report.NewPrinter(w, palette)
+	for _, item := range r.Items {
+		p.Paragraph()
+		p.Line(report.Cell{Text: item.title(), Color: report.Bold}, report.Cell{Text: ": " + item.summary()})
+		findings := make([]report.Finding, len(item.Findings))
+		for i, f := range item.Findings {
+			if findings[i] = f.Finding; f.Object != "" {
+				findings[i].Message = f.Object + ": " + f.Message
 			}
 		}
-		for _, fix := range fixes {
-			fmt.Fprintf(&text, "  %s %s\n", paint(report.Bold, "Fix:"), paint("", fix))
-		}
+		p.Findings(findings)
 	}
-	_, err := io.WriteString(w, text.String())
-	return err
+	return p.Flush()
 }
 
 func (i Item) title() string {

@@ -55,7 +55,7 @@ To silence ids for one object, list them in its annotation ` + preflight.IgnoreA
 	flags.StringVar(&o.change.KEDANamespace, "keda-namespace", "", `Where KEDA runs, and a ClusterTriggerAuthentication reads Secrets (default "keda")`)
 	addChoiceFlag(cmd, &o.change.Tool, "gitops", "", "The tool that deploys the manifests", preflight.Tools()...)
 	addReleaseFlag(cmd, &o.change.Release, "The `release` of KEDA (default "+keda.Newest.String()+", or the cluster's with --live)")
-	addOutputFlag(cmd, &o.format, preflight.Text, report.JSON, report.YAML, preflight.SARIF, preflight.GitHub)
+	addOutputFlag(cmd, &o.format, report.Text, report.JSON, report.YAML, report.SARIF, report.GitHub)
 	o.addFlags(cmd)
 	o.addNamespaceFlag(cmd)
 	flags.Lookup("namespace").Usage = "Namespace of the manifests that name none"
@@ -102,10 +102,10 @@ func (o *preflightOptions) run(ctx context.Context, streams streams) error {
 	}
 	if len(items) == 0 {
 		streams.note("no KEDA object in the manifests, so there is nothing to check")
-	} else if !o.live && len(o.from) == 0 && o.format == preflight.Text {
+	} else if !o.live && len(o.from) == 0 && o.format == report.Text {
 		streams.note("only the end state was checked; add --from or --live to check the way there")
 	}
-	if o.strict && preflight.Count(items, report.Warning) > 0 {
+	if o.strict && report.Count(items, report.Warning) > 0 {
 		outcome = report.Broken
 	}
 	if err := preflight.Print(streams.out, items, o.format, streams.palette); err != nil {

@@ -22,7 +22,7 @@ import (
 	"github.com/kedahealth/kedahealth/internal/monitor/feed"
 	"github.com/kedahealth/kedahealth/internal/monitor/judge"
 	"github.com/kedahealth/kedahealth/internal/object"
-	"github.com/kedahealth/kedahealth/internal/redact"
+	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/server"
 	"github.com/kedahealth/kedahealth/internal/server/auth"
 )
@@ -130,7 +130,7 @@ func (o *serveOptions) validate(args []string) error {
 }
 
 func (o *serveOptions) run(ctx context.Context) (err error) {
-	log := slog.New(slog.NewTextHandler(o.err, &slog.HandlerOptions{ReplaceAttr: maskAttribute}))
+	log := report.NewLogger(o.err)
 	options := server.Options{Judge: o.judge, BasePath: o.basePath, LocalHostsOnly: o.auth == "", Version: version(), Log: log}
 	scheme := "http"
 	if o.certFile != "" {
@@ -193,12 +193,4 @@ func (o *serveOptions) filesFeed() (feed.Feed, error) {
 		return nil, fmt.Errorf("%s: no KEDA object found", strings.Join(o.files, ", "))
 	}
 	return feed.NewFiles(objects, o.complete, o.keda)
-}
-
-// maskAttribute keeps credentials out of the log. The handler itself quotes control characters.
-func maskAttribute(_ []string, attribute slog.Attr) slog.Attr {
-	if err, ok := attribute.Value.Any().(error); ok {
-		return slog.String(attribute.Key, redact.Credentials(err.Error()))
-	}
-	return attribute
 }

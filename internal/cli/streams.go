@@ -4,11 +4,9 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
 
 	"golang.org/x/term"
 
-	"github.com/kedahealth/kedahealth/internal/redact"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
@@ -36,12 +34,4 @@ func (s streams) warn(format string, args ...any) { s.say("warning", fmt.Sprintf
 // note is warn for something that needs no action.
 func (s streams) note(format string, args ...any) { s.say("note", fmt.Sprintf(format, args...)) }
 
-// say is the only writer of messages to standard error, so all of them are masked
-// and inert. Further lines are indented, so that none can pass for a message of its own.
-func (s streams) say(label, message string) {
-	lines := strings.Split(strings.TrimSpace(redact.Credentials(message)), "\n")
-	for i, line := range lines {
-		lines[i] = redact.Terminal(line)
-	}
-	_, _ = fmt.Fprintf(s.err, "%s: %s\n", label, strings.Join(lines, "\n  "))
-}
+func (s streams) say(label, message string) { report.Say(s.err, label, message) }

@@ -87,7 +87,8 @@ func (k key) isSecret() bool {
 	case k.endsWith("key"):
 		return k.inQuery && !k.endsWith("routingkey", "partitionkey", "rowkey") || k.endsWith(
 			"apikey", "appkey", "applicationkey", "accesskey", "accountkey", "adminkey", "authkey", "clientkey",
-			"encryptionkey", "functionskey", "licensekey", "masterkey", "primarykey", "privatekey", "querykey",
+			"encryptionkey", "functionskey", "ingestkey", "ingestionkey", "insertkey", "instrumentationkey", "licensekey",
+			"masterkey", "primarykey", "privatekey", "querykey", "saskey", "secondarykey", "storagekey", "writekey",
 			"secretkey", "sharedkey", "signingkey", "subscriptionkey", "tlskey")
 	case k.endsWith("secret", "token", "signature", "credential", "credentials", "authorization", "cookie"),
 		k.endsWith("clientkeydata", "secretid", "secretvalue", "tokenvalue"):

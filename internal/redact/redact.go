@@ -12,6 +12,8 @@ const (
 	maxPasses = 6
 	// lookahead bounds every search that may come to nothing, which keeps masking linear.
 	lookahead = 256
+	// shortestToken is the length from which a word can be a credential by its form alone.
+	shortestToken = 20
 )
 
 // Credentials masks the credentials in a message or a metric name and keeps the
@@ -19,6 +21,9 @@ const (
 // goes by form: a password that stands alone among words cannot be recognised.
 // It is idempotent, takes linear time, and allocates only if it masks something.
 func Credentials(s string) string {
+	if len(s) < shortestToken && span(s, isAlnum) == len(s) {
+		return s // most keys and values of a document
+	}
 	for range maxPasses {
 		masked := maskPairs(maskTokens(maskParseErrors(maskDSNs(maskURLs(maskPrivateKeys(s))))))
 		if masked == s {
@@ -37,7 +42,7 @@ type masker struct {
 }
 
 func (m *masker) hide(start, end int) {
-	if start < m.done || start >= end || m.text[start:end] == Mask {
+	if start < m.done || start >= end || isPlaceholder(m.text[start:end]) {
 		return
 	}
 	if m.out == nil {

@@ -52,6 +52,7 @@ func leaky() []string {
 		`https://h/?t=«9f86d081884c7d659a2feaa0c55ad015»&n=1`,
 		`{"url":"https://h/?a=1\u0026sig=«abc»\u0026b=2"}`,
 		// Connection strings
+		`InstrumentationKey=«00000000-1111-2222-3333-444444444444»;IngestionEndpoint=https://in.example.com/`,
 		`DefaultEndpointsProtocol=https;AccountName=shop;AccountKey=«ab+c/d==»;EndpointSuffix=core.windows.net`,
 		`Endpoint=sb://shop.servicebus.windows.net/;SharedAccessKeyName=Root;SharedAccessKey=«abc=» is invalid`,
 		`Server=db,1433;User Id=sa;Password=«my pass word»;Initial Catalog=shop`,
@@ -131,6 +132,9 @@ func innocent() []string {
 		`{"parameter":"password","name":"db","key":"password","secretName":"db"}`,
 		`secretName=db passwordFromEnv=DB_PASSWORD tokenURL=https://idp/token bypass=true routingKey=jobs`,
 		`invalid OAuthBearer extension, must be of format key=value`,
+		`bearer token=<empty> is required when bearer auth is enabled`,
+		`password=<nil> token: <no value> apiKey=${API_KEY} pwd=$(DB_PASSWORD) automountServiceAccountToken=false`,
+		`ssh://git@github.com/org/repo at main@sha1:0123abcd`,
 		`bearer token= is required when bearer auth is enabled`,
 		`basic authentication requires a username; Bearer realm="registry"`,
 		`error acquiring bearer token: context deadline exceeded`,

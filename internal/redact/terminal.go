@@ -12,14 +12,14 @@ import (
 // become spaces. Whatever else could move the cursor, reorder the line or hide
 // in it is spelled out, as in \x1b or \u202e, so that the reader sees it.
 func Terminal(s string) string {
-	if isShowable(s) {
+	if Showable(s) {
 		return s
 	}
 	var out strings.Builder
 	for s = strings.ReplaceAll(s, "\r\n", "\n"); s != ""; {
 		r, size := utf8.DecodeRuneInString(s)
 		switch char := s[:size]; {
-		case isShowable(char):
+		case Showable(char):
 			out.WriteString(char)
 		case unicode.IsSpace(r):
 			out.WriteByte(' ')
@@ -31,7 +31,8 @@ func Terminal(s string) string {
 	return out.String()
 }
 
-func isShowable(s string) bool { return utf8.ValidString(s) && !strings.ContainsFunc(s, isHidden) }
+// Showable reports whether s can be printed on one line of a terminal as it is.
+func Showable(s string) bool { return utf8.ValidString(s) && !strings.ContainsFunc(s, isHidden) }
 
 func isHidden(r rune) bool {
 	const nonJoiner, joiner = '\u200c', '\u200d' // Persian, Indic scripts and emoji need them
@@ -49,7 +50,7 @@ func Shell(word string) string {
 	switch {
 	case word != "" && span(word, isPlain) == len(word) && word[0] != '=': // zsh expands =name
 		return word
-	case isShowable(word):
+	case Showable(word):
 		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
 	}
 	// Quotes are escaped by number too: a shell without $'...' still sees one word.

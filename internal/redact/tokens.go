@@ -41,7 +41,7 @@ func maskTokens(s string) string {
 			next = len(s) - len(path) + span(path, isTokenByte)
 			m.hide(len(s)-len(path), next)
 		} else if hasTokenPrefix(s[start:]) {
-			if n := span(s[start:], isNameByte); n >= 20 && looksRandom(s[start:start+n]) {
+			if n := span(s[start:], isNameByte); n >= shortestToken && looksRandom(s[start:start+n]) {
 				next = start + len(strings.TrimRight(s[start:start+n], "."))
 				m.hide(start, next)
 			} else if n > lookahead {
@@ -60,7 +60,7 @@ func maskTokens(s string) string {
 
 // hasTokenPrefix knows JWTs and the tokens of Google, GitHub, GitLab, Grafana, Vault and Slack.
 func hasTokenPrefix(s string) bool {
-	if len(s) < 20 {
+	if len(s) < shortestToken {
 		return false
 	}
 	switch s[:4] {

@@ -32,7 +32,7 @@ func maskURLs(s string) string {
 			if start += i + len(sp.slashes); !hasScheme && sp.slashes == "---" {
 				continue
 			}
-			if length := sp.userInfo(s[start:]); length > 0 {
+			if length := sp.userInfo(s[start:]); length > 0 && s[start:start+length] != "git" { // the user of every Git host
 				m.hide(start, start+length)
 				start += length
 			}

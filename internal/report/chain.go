@@ -7,7 +7,7 @@ type Link struct {
 	Namespace string     `json:"namespace,omitempty"`
 	Name      string     `json:"name"`
 	Status    LinkStatus `json:"status"`
-	// Note is a few masked words for people, such as "2 replicas".
+	// Note is a few words for people, such as "2 replicas".
 	Note string `json:"note,omitempty"`
 	// Findings holds the ids of the findings that point at this link.
 	Findings []string `json:"findings,omitempty"`

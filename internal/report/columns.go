@@ -5,8 +5,6 @@ import (
 	"io"
 	"strings"
 	"unicode/utf8"
-
-	"github.com/kedahealth/kedahealth/internal/redact"
 )
 
 // Cell is one value in [Columns].
@@ -27,7 +25,7 @@ const columnGap = 3
 // Add appends a row, and keeps the slice.
 func (c *Columns) Add(row ...Cell) {
 	for i := range row {
-		row[i].Text = redact.Terminal(row[i].Text)
+		row[i].Text = oneLine(row[i].Text, maxCell)
 		if row[i].Text == "" {
 			row[i].Text = "-" // keeps the columns apart for awk
 		}

@@ -1,81 +1,89 @@
 package report
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
-
-	"sigs.k8s.io/yaml"
 )
 
 // Format is a value of the --output flag.
 type Format string
 
-// The formats that every reporting command has.
+// The formats.
 const (
 	Table Format = "table"
 	Wide  Format = "wide"
+	Text  Format = "text"
 	JSON  Format = "json"
 	YAML  Format = "yaml"
+	// SARIF and GitHub are for a [Review].
+	SARIF  Format = "sarif"
+	GitHub Format = "github"
 )
 
-// Structured reports whether the format is meant for programs.
+// Structured reports whether the format is the items themselves, for programs.
 func (f Format) Structured() bool { return f == JSON || f == YAML }
 
-// Print writes items in one of the formats above.
+// Print writes items as a table of verdicts, as text with their findings, or as JSON or YAML.
 func Print(w io.Writer, items []Item, format Format, palette Palette) error {
-	if format.Structured() {
+	switch {
+	case format.Structured():
 		return Encode(w, Report{Items: append([]Item{}, items...)}, format)
+	case format == Text:
+		p := NewPrinter(w, palette)
+		p.Items(items)
+		return p.Flush()
 	}
-	return printTable(w, items, format == Wide, palette)
-}
-
-// Encode writes a document as YAML when that is the format, else as JSON.
-func Encode[T any](w io.Writer, document T, format Format) error {
-	if format == YAML {
-		text, err := yaml.Marshal(document)
-		if err != nil {
-			return fmt.Errorf("encoding YAML: %w", err)
-		}
-		_, err = w.Write(text)
-		return err
-	}
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(document)
-}
-
-func printTable(w io.Writer, items []Item, wide bool, palette Palette) error {
-	first := 0
-	if !slices.ContainsFunc(items, func(i Item) bool { return i.Namespace != "" }) {
-		first = 1
+	columns := layout{
+		cluster:   slices.ContainsFunc(items, func(i Item) bool { return i.Cluster != "" }),
+		namespace: slices.ContainsFunc(items, func(i Item) bool { return i.Namespace != "" }),
+		wide:      format == Wide,
 	}
 	var table Columns
-	table.Add(header(wide)[first:]...)
+	table.Add(columns.header()...)
 	for _, item := range items {
-		table.Add(item.row(wide)[first:]...)
+		table.Add(columns.row(item)...)
 	}
 	return table.Print(w, palette)
 }
 
-// stateColumn is the index of the state in a row, which starts with the namespace.
-const stateColumn = 3
+// layout says which columns a table of verdicts has.
+type layout struct {
+	cluster, namespace, wide bool
+	stateWidth               int
+}
 
-func (i Item) row(wide bool) []Cell {
-	row := []Cell{{Text: i.Namespace}, {Text: i.Kind}, {Text: i.Name}, {string(i.State), StateColor(i.State)}, {Text: i.Reason}}
-	if wide {
+func (l layout) header() []Cell {
+	row := l.row(Item{
+		Cluster: "CLUSTER", Namespace: "NAMESPACE", Kind: "KIND", Name: "NAME", State: "STATE", Reason: "REASON",
+		KStatus: "KSTATUS", ArgoCD: "ARGOCD", Message: "MESSAGE",
+	})
+	for i := range row {
+		row[i].Color = ""
+	}
+	return row
+}
+
+func (l layout) row(i Item) []Cell {
+	row := make([]Cell, 0, 9)
+	if l.cluster {
+		row = append(row, Cell{Text: i.Cluster})
+	}
+	if l.namespace {
+		row = append(row, Cell{Text: i.Namespace})
+	}
+	state := Cell{fmt.Sprintf("%-*s", l.stateWidth, i.State), StateColor(i.State)}
+	row = append(row, Cell{Text: i.Kind}, Cell{Text: i.Name}, state, Cell{Text: i.Reason})
+	if l.wide {
 		row = append(row, Cell{Text: string(i.KStatus)}, Cell{Text: string(i.ArgoCD)})
 	}
 	return append(row, Cell{Text: i.Message})
 }
 
-func header(wide bool) []Cell {
-	row := Item{
-		Namespace: "NAMESPACE", Kind: "KIND", Name: "NAME", State: "STATE", Reason: "REASON",
-		KStatus: "KSTATUS", ArgoCD: "ARGOCD", Message: "MESSAGE",
-	}.row(wide)
-	row[stateColumn].Color = ""
-	return row
+// Plural gives a count with its noun, which takes an s.
+func Plural[N int | int32 | int64](n N, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
 }

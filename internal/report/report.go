@@ -1,5 +1,8 @@
 // Package report is the one shape in which commands and the HTTP API give their
-// results, and the one place that turns results into an exit code.
+// results, every renderer of it, and the one place that turns it into an exit code.
+//
+// It is also the boundary for all output. Callers build plain text; each writer here masks the credentials
+// in it, escapes it for its medium and shortens it, and [Item.Safe] does so for what is stored or served.
 package report
 
 import (
@@ -7,7 +10,7 @@ import (
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"github.com/kedahealth/kedahealth/health"
-	"github.com/kedahealth/kedahealth/internal/redact"
+	"github.com/kedahealth/kedahealth/internal/object"
 )
 
 // Report is the top level of JSON and YAML output.
@@ -44,6 +47,18 @@ type Item struct {
 	Unchecked []string `json:"unchecked,omitempty"`
 	// Chain starts at the object itself.
 	Chain *Link `json:"chain,omitempty"`
+
+	// ExplainedUnder is the kind of another item that tells this one's cause, so that text need not repeat it.
+	ExplainedUnder string `json:"-"`
+}
+
+// Title names the object for people, with its cluster if it has one.
+func (i Item) Title() string {
+	title := object.Ref{Kind: i.Kind, Namespace: i.Namespace, Name: i.Name}.String()
+	if i.Cluster != "" {
+		title = "[" + i.Cluster + "] " + title
+	}
+	return title
 }
 
 // Severity says how much a finding matters. Only errors change the exit code.
@@ -56,7 +71,7 @@ const (
 	Info    Severity = "info"
 )
 
-// Finding is one cause and what to do about it. Whoever makes one masks its text.
+// Finding is one cause and what to do about it.
 type Finding struct {
 	ID       string   `json:"id"`
 	Severity Severity `json:"severity"`
@@ -77,15 +92,14 @@ func Identify(u *unstructured.Unstructured) Item {
 	}
 }
 
-// Judge makes the item of a KEDA object, with credentials in its message masked.
-// It reports false for any other kind.
+// Judge makes the item of a KEDA object. It reports false for any other kind.
 func Judge(u *unstructured.Unstructured, policy health.Policy) (Item, bool) {
 	verdict, err := policy.Evaluate(u)
 	if err != nil {
 		return Item{}, false
 	}
 	item := Identify(u)
-	item.State, item.Reason, item.Message = verdict.State, verdict.Reason, redact.Credentials(verdict.Message)
+	item.State, item.Reason, item.Message = verdict.State, verdict.Reason, verdict.Message
 	item.KStatus, item.ArgoCD = verdict.KStatus, verdict.ArgoCD
 	return item, true
 }

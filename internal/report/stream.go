@@ -1,7 +1,6 @@
 package report
 
 import (
-	"fmt"
 	"io"
 	"time"
 
@@ -16,6 +15,7 @@ type Stream struct {
 	Palette Palette
 
 	table   Columns
+	layout  layout
 	started bool
 }
 
@@ -36,18 +36,14 @@ func (s *Stream) Print(at time.Time, items []Item) error {
 	}
 
 	if first {
-		s.add("TIME", header(s.Format == Wide))
+		s.layout = layout{cluster: items[0].Cluster != "", namespace: true, wide: s.Format == Wide}
+		s.layout.stateWidth = len(health.Progressing) // the longest, so that a change of state shifts nothing
+		s.table.Add(append([]Cell{{Text: "TIME"}}, s.layout.header()...)...)
 	}
 	for _, item := range items {
-		s.add(at.Format(time.TimeOnly), item.row(s.Format == Wide))
+		s.table.Add(append([]Cell{{Text: at.Format(time.TimeOnly)}}, s.layout.row(item)...)...)
 	}
 	err := s.table.Print(s.Out, s.Palette)
 	s.table.rows = nil
 	return err
-}
-
-func (s *Stream) add(when string, row []Cell) {
-	// The longest state sets the width, so that a change of state shifts nothing.
-	row[stateColumn].Text = fmt.Sprintf("%-*s", len(health.Progressing), row[stateColumn].Text)
-	s.table.Add(append([]Cell{{Text: when}}, row...)...)
 }

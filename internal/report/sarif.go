@@ -1,13 +1,9 @@
-package preflight
+package report
 
 import (
 	"net/url"
 	"path/filepath"
 	"slices"
-
-	"github.com/kedahealth/kedahealth/internal/findings"
-	"github.com/kedahealth/kedahealth/internal/manifest"
-	"github.com/kedahealth/kedahealth/internal/report"
 )
 
 // The part of SARIF 2.1.0 that code scanning reads.
@@ -30,6 +26,7 @@ type (
 	sarifRule struct {
 		ID               string    `json:"id"`
 		ShortDescription sarifText `json:"shortDescription"`
+		FullDescription  sarifText `json:"fullDescription"`
 		Help             sarifText `json:"help"`
 	}
 	sarifResult struct {
@@ -54,21 +51,21 @@ type (
 	}
 )
 
-func sarifOf(items []report.Item) sarifLog {
+func (r Review) sarif() sarifLog {
 	// An absent list of results would mean that the tool failed to run.
 	run := sarifRun{Results: []sarifResult{}}
 	rules := []sarifRule{}
-	for _, item := range items {
+	for _, item := range r.Items {
 		for _, f := range item.Findings {
 			index := slices.IndexFunc(rules, func(rule sarifRule) bool { return rule.ID == f.ID })
 			if index < 0 {
-				index, rules = len(rules), append(rules, sarifRuleOf(f.ID))
+				index, rules = len(rules), append(rules, r.Rule(f.ID).sarif(f.ID))
 			}
 			result := sarifResult{RuleID: f.ID, RuleIndex: index, Level: string(f.Severity), Message: sarifText{comment(item, f)}, Locations: make([]sarifLocation, 1)}
-			if f.Severity == report.Info {
+			if f.Severity == Info {
 				result.Level = "note"
 			}
-			result.Locations[0].PhysicalLocation.ArtifactLocation.URI = uriOf(f.File)
+			result.Locations[0].PhysicalLocation.ArtifactLocation.URI = r.uriOf(f.File)
 			result.Locations[0].PhysicalLocation.Region.StartLine = max(f.Line, 1)
 			run.Results = append(run.Results, result)
 		}
@@ -77,14 +74,12 @@ func sarifOf(items []report.Item) sarifLog {
 	return sarifLog{Schema: "https://json.schemastore.org/sarif-2.1.0.json", Version: "2.1.0", Runs: []sarifRun{run}}
 }
 
-func sarifRuleOf(id string) sarifRule {
-	checks := findings.Checks()
-	check := checks[slices.IndexFunc(checks, func(c findings.Check) bool { return c.ID == id })]
-	return sarifRule{ID: id, ShortDescription: sarifText{check.Summary}, Help: sarifText{check.Cause + "\n\n" + check.Fix}}
+func (r Rule) sarif(id string) sarifRule {
+	return sarifRule{ID: id, ShortDescription: sarifText{r.Summary}, FullDescription: sarifText{r.Cause}, Help: sarifText{r.Cause + "\n\n" + r.Fix}}
 }
 
-func uriOf(file string) string {
-	if file == manifest.StdinName {
+func (r Review) uriOf(file string) string {
+	if file == r.Stdin {
 		return "stdin"
 	}
 	uri := url.URL{Path: repositoryPath(file)}

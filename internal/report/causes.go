@@ -1,0 +1,45 @@
+package report
+
+import "slices"
+
+// affected is one finding of one object.
+type affected struct {
+	item    *Item
+	finding Finding
+}
+
+// causeKey keeps clusters apart: one address or name is another thing in each.
+type causeKey struct{ cluster, cause string }
+
+func (a affected) key() causeKey { return causeKey{a.item.Cluster, a.finding.Cause} }
+
+// sharedCauses returns the findings of each cause that more than one object has.
+func sharedCauses(items []Item) [][]affected {
+	var all []affected
+	for i := range items {
+		for _, f := range items[i].Findings {
+			if f.Cause != "" && items[i].ExplainedUnder == "" {
+				all = append(all, affected{&items[i], f})
+			}
+		}
+	}
+	return slices.DeleteFunc(groupBy(all, affected.key), func(group []affected) bool {
+		return group[0].item == group[len(group)-1].item
+	})
+}
+
+// cause tells each kind of finding as the first object has it, and lists the objects under that.
+func (p *Printer) cause(group []affected) {
+	objects := slices.CompactFunc(slices.Clone(group), func(x, y affected) bool { return x.item == y.item })
+	p.Line(Cell{Plural(len(objects), "object") + " with one cause", Bold}, plain(", told for the first of them"))
+	type kind struct {
+		id       string
+		severity Severity
+	}
+	for _, same := range groupBy(group, func(a affected) kind { return kind{a.finding.ID, a.finding.Severity} }) {
+		p.Findings([]Finding{same[0].finding})
+		for _, a := range slices.CompactFunc(same, func(x, y affected) bool { return x.item == y.item }) {
+			p.Line(append([]Cell{plain("    ")}, heading(*a.item)...)...)
+		}
+	}
+}

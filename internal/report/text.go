@@ -1,0 +1,132 @@
+package report
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/kedahealth/kedahealth/internal/object"
+)
+
+// Items writes a line for each object with nothing to say, then the chain, the causes and the fixes of each
+// of the others, which leaves those in sight in a terminal. A cause that several objects share comes last, once.
+func (p *Printer) Items(items []Item) {
+	causes := sharedCauses(items)
+	shared := map[causeKey]bool{}
+	for _, cause := range causes {
+		shared[cause[0].key()] = true
+	}
+	var detailed []Item
+	for _, item := range items {
+		all := item.Findings
+		item.Findings = slices.DeleteFunc(slices.Clone(all), func(f Finding) bool { return shared[affected{&item, f}.key()] })
+		switch {
+		case len(all) == 0:
+			p.Line(append(heading(item), Cell{summary(item), Faint})...)
+		case len(item.Findings) == 0: // it is listed under its cause
+		case item.ExplainedUnder != "" && len(all) == 1 && all[0].Severity == Error:
+			p.Line(append(heading(item), Cell{"  " + all[0].ID + ", explained under its " + item.ExplainedUnder, Faint})...)
+		default:
+			detailed = append(detailed, item)
+		}
+	}
+	for _, item := range detailed {
+		p.Paragraph()
+		p.detail(item)
+	}
+	for _, cause := range causes {
+		p.Paragraph()
+		p.cause(cause)
+	}
+}
+
+func heading(item Item) []Cell {
+	title := []Cell{{item.Title(), Bold}}
+	if item.State == "" {
+		return title
+	}
+	return append(title, plain("  "), Cell{string(item.State), StateColor(item.State)}, plain(" ("+item.Reason+")"))
+}
+
+// summary is the rest of the line of an object without findings.
+func summary(item Item) string {
+	var text string
+	if item.Outcome() != OK {
+		text = "  " + item.Message
+	}
+	if len(item.Unchecked) > 0 {
+		text += "  " + gaps(item)
+	}
+	return text
+}
+
+// gaps gives each reason once.
+func gaps(item Item) string {
+	var reasons []string
+	subjects := map[string][]string{}
+	for _, gap := range item.Unchecked {
+		subject, reason, _ := strings.Cut(gap, ": ")
+		if subjects[reason] == nil {
+			reasons = append(reasons, reason)
+		}
+		subjects[reason] = append(subjects[reason], strings.Replace(subject, " "+item.Namespace+"/", " ", 1))
+	}
+	for i, reason := range reasons {
+		reasons[i] = strings.Join(subjects[reason], ", ") + " (" + reason + ")"
+	}
+	return "could not check " + strings.Join(reasons, "; ")
+}
+
+func (p *Printer) detail(item Item) {
+	p.Line(heading(item)...)
+	if item.Chain != nil {
+		p.tree(*item.Chain, item.Namespace, "")
+	}
+	p.Findings(item.Findings)
+	// The tree shows every other gap.
+	item.Unchecked = slices.DeleteFunc(slices.Clone(item.Unchecked), func(gap string) bool { return !strings.HasPrefix(gap, "Events:") })
+	if len(item.Unchecked) > 0 {
+		p.Paragraph()
+		p.Line(plain("  "), Cell{gaps(item), Faint})
+	}
+}
+
+func (p *Printer) tree(parent Link, namespace, indent string) {
+	for i, link := range parent.Links {
+		branch, below := "├─ ", "│  "
+		if i == len(parent.Links)-1 {
+			branch, below = "└─ ", "   "
+		}
+		ref := object.Ref{Kind: link.Kind, Name: link.Name}
+		if link.Namespace != namespace {
+			ref.Namespace = link.Namespace
+		}
+		mark := markOf(link.Status)
+		line := []Cell{plain(indent + branch), mark, plain(" " + ref.String())}
+		if link.Status == LinkMissing {
+			line = append(line, plain("  "), Cell{"missing", mark.Color})
+		}
+		if link.Note != "" {
+			line = append(line, plain("  "), Cell{link.Note, Faint})
+		}
+		if len(link.Findings) > 0 {
+			line = append(line, plain("  "), Cell{"← " + strings.Join(link.Findings, ", "), mark.Color})
+		}
+		p.Line(line...)
+		p.tree(link, namespace, indent+below)
+	}
+}
+
+func markOf(status LinkStatus) Cell {
+	switch status {
+	case LinkOK:
+		return Cell{"✓", Green}
+	case LinkSuspect:
+		return Cell{"!", Yellow}
+	case LinkUnchecked:
+		return Cell{"?", Faint}
+	case LinkUnused:
+		return Cell{"-", Faint}
+	default:
+		return Cell{"✗", Red}
+	}
+}
