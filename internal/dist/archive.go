@@ -26,10 +26,9 @@ func (f file) mode() fs.FileMode {
 // epoch dates every entry, so that the same source gives the same checksums.
 var epoch = time.Date(2000, time.January, 1, 0, 0, 0, 0, time.UTC)
 
-func tarball(files []file) ([]byte, error) {
+func uncompressed(files []file) ([]byte, error) {
 	var out bytes.Buffer
-	compressor := gzip.NewWriter(&out)
-	archive := tar.NewWriter(compressor)
+	archive := tar.NewWriter(&out)
 	for _, f := range files {
 		if err := archive.WriteHeader(&tar.Header{Name: f.name, Mode: int64(f.mode()), Size: int64(len(f.content)), ModTime: epoch}); err != nil {
 			return nil, err
@@ -38,7 +37,19 @@ func tarball(files []file) ([]byte, error) {
 			return nil, err
 		}
 	}
-	err := errors.Join(archive.Close(), compressor.Close())
+	err := archive.Close()
+	return out.Bytes(), err
+}
+
+func tarball(files []file) ([]byte, error) {
+	plain, err := uncompressed(files)
+	if err != nil {
+		return nil, err
+	}
+	var out bytes.Buffer
+	compressor := gzip.NewWriter(&out)
+	_, err = compressor.Write(plain)
+	err = errors.Join(err, compressor.Close())
 	return out.Bytes(), err
 }
 

@@ -1,5 +1,5 @@
-// Command dist builds a release into dist/: an archive for each platform, the packaged
-// chart, a krew manifest and checksums. It needs only Go; run it with `make dist`.
+// Command dist builds a release into dist/: an archive for each platform, a container
+// image, the packaged chart, a krew manifest and checksums. It needs only Go; run it with `make dist`.
 package main
 
 import (
@@ -27,6 +27,8 @@ type release struct {
 	// downloads is the URL under which the archives will be published.
 	downloads string
 	checksums strings.Builder
+	// forImage collects the Linux binaries.
+	forImage []linuxProgram
 }
 
 func main() {
@@ -62,6 +64,9 @@ func (r *release) build(platforms []string) error {
 		}
 		krew += entry
 	}
+	if err := r.packageImage(); err != nil {
+		return fmt.Errorf("packaging the image: %w", err)
+	}
 	if err := r.packageChart(); err != nil {
 		return fmt.Errorf("packaging the chart: %w", err)
 	}
@@ -80,8 +85,7 @@ func (r *release) buildPlatform(platform string) (string, error) {
 	}
 	built := filepath.Join(outputDir, program)
 	defer os.Remove(built)
-	cmd := exec.Command("go", "build", "-trimpath", "-o", built,
-		"-ldflags=-s -w -X github.com/kedahealth/kedahealth/internal/cli.stampedVersion="+r.version, "./cmd/kedahealth")
+	cmd := exec.Command("go", "build", "-trimpath", "-o", built, linkerFlags(r.version), "./cmd/kedahealth")
 	cmd.Env, cmd.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+goos, "GOARCH="+goarch), os.Stderr
 	if err := cmd.Run(); err != nil {
 		return "", err
@@ -97,6 +101,9 @@ func (r *release) buildPlatform(platform string) (string, error) {
 			return "", err
 		}
 		files = append(files, file{name: filepath.Base(source), content: content, executable: source == built})
+		if source == built && goos == "linux" {
+			r.forImage = append(r.forImage, linuxProgram{goarch, content})
+		}
 	}
 	archive, err := pack(files)
 	if err != nil {
@@ -105,6 +112,21 @@ func (r *release) buildPlatform(platform string) (string, error) {
 	name := fmt.Sprintf("kedahealth_%s_%s_%s%s", r.version, goos, goarch, extension)
 	checksum, err := r.publish(name, archive)
 	return fmt.Sprintf(krewPlatform, goos, goarch, r.downloads+"/"+name, checksum, program), err
+}
+
+func linkerFlags(version string) string {
+	return "-ldflags=-s -w -X github.com/kedahealth/kedahealth/internal/cli.stampedVersion=" + version
+}
+
+func (r *release) packageImage() error {
+	if len(r.forImage) == 0 {
+		return nil
+	}
+	archive, err := imageArchive(strings.TrimPrefix(r.version, "v"), r.forImage)
+	if err == nil {
+		_, err = r.publish("kedahealth_"+r.version+"_image.tar", archive)
+	}
+	return err
 }
 
 func (r *release) packageChart() error {
