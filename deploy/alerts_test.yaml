@@ -9,6 +9,8 @@ tests:
       - {series: 'kedahealth_object_state{pod="a",kind="ScaledObject",namespace="shop",name="typo",state="Failed",reason="InvalidSpec"}', values: 1x40}
       - {series: 'kedahealth_object_state{pod="b",kind="ScaledObject",namespace="shop",name="typo",state="Failed",reason="InvalidSpec"}', values: 1x40}
       - {series: 'kedahealth_object_finding{pod="a",kind="ScaledObject",namespace="shop",name="typo",id="invalid-spec",severity="error"}', values: 1x40}
+      - {series: 'kedahealth_object_root_cause{pod="a",kind="ScaledObject",namespace="shop",name="typo",id="invalid-spec",cause="typo"}', values: 1x40}
+      - {series: 'kedahealth_object_root_cause{pod="b",kind="ScaledObject",namespace="shop",name="typo",id="invalid-spec",cause="typo"}', values: 1x40}
       - {series: 'kedahealth_object_state{pod="a",kind="ScaledObject",namespace="shop",name="down",state="Degraded",reason="CheckFailed"}', values: 1x5 stale}
       - {series: 'kedahealth_object_state{pod="a",kind="ScaledObject",namespace="shop",name="down",state="Degraded",reason="FallbackActive"}', values: _x6 1x34}
       - {series: 'kedahealth_object_state{pod="a",kind="ScaledObject",namespace="shop",name="blip",state="Degraded",reason="CheckFailed"}', values: 1x5 stale}
@@ -23,7 +25,8 @@ tests:
         exp_alerts:
           - exp_labels: {severity: critical, kind: ScaledObject, namespace: shop, name: typo}
             exp_annotations:
-              summary: ScaledObject shop/typo cannot work until it is edited
+              summary: "ScaledObject shop/typo cannot work until it is edited: invalid-spec"
+              runbook_url: https://github.com/kedahealth/kedahealth/blob/main/docs/findings/invalid-spec.md
               description: "Run: kedahealth explain ScaledObject/typo -n shop"
     promql_expr_test:
       - expr: count by (alertname, name) (ALERTS{alertstate="firing"})
@@ -53,3 +56,52 @@ tests:
       - expr: *firing
         eval_time: 32m
         exp_samples: [{labels: '{alertname="KedahealthAbsent"}', value: 1}]
+
+  - name: objects with one cause make one alert in each cluster
+    interval: 1m
+    input_series:
+      - {series: 'kedahealth_stale{cluster="east"}', values: 0x40}
+      - {series: 'kedahealth_object_state{cluster="east",kind="ScaledObject",namespace="shop",name="a",state="Degraded"}', values: 1x150}
+      - {series: 'kedahealth_object_root_cause{cluster="east",kind="ScaledObject",namespace="shop",name="a",id="trigger-failing",cause="redis"}', values: 1x150}
+      - {series: 'kedahealth_object_state{cluster="east",kind="ScaledObject",namespace="shop",name="b",state="Degraded"}', values: 1x150}
+      - {series: 'kedahealth_object_root_cause{cluster="east",kind="ScaledObject",namespace="shop",name="b",id="trigger-failing",cause="redis"}', values: 1x150}
+      - {series: 'kedahealth_object_state{cluster="west",kind="ScaledObject",namespace="shop",name="a",state="Degraded"}', values: 1x150}
+      - {series: 'kedahealth_object_root_cause{cluster="west",kind="ScaledObject",namespace="shop",name="a",id="trigger-failing",cause="redis"}', values: 1x150}
+    alert_rule_test:
+      - alertname: KEDASharedFault
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: critical, cluster: east, cause: redis}
+            exp_annotations:
+              summary: "2 KEDA objects fail for one cause: trigger-failing"
+              description: "Run: kedahealth explain -A --context east"
+              runbook_url: https://github.com/kedahealth/kedahealth/blob/main/docs/findings/trigger-failing.md
+      - alertname: KEDAObjectDegraded
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: {severity: warning, cluster: west, kind: ScaledObject, namespace: shop, name: a}
+            exp_annotations:
+              summary: "ScaledObject shop/a is Degraded: trigger-failing"
+              description: "Run: kedahealth explain ScaledObject/a -n shop --context west"
+              runbook_url: https://github.com/kedahealth/kedahealth/blob/main/docs/findings/trigger-failing.md
+
+  - name: objects that say Ready, a long pause and a blocked deploy
+    interval: 1m
+    input_series:
+      - {series: 'kedahealth_stale{cluster="east"}', values: 0x1500}
+      - {series: 'kedahealth_object_finding{cluster="east",kind="ScaledObject",namespace="shop",name="busy",id="held-at-maximum",severity="warning"}', values: 1x150}
+      - {series: 'kedahealth_object_finding{cluster="east",kind="ScaledObject",namespace="shop",name="quota",id="scale-up-blocked",severity="warning"}', values: 1x150}
+      - {series: 'kedahealth_object_finding{cluster="east",kind="ScaledObject",namespace="shop",name="cached",id="breaks-at-restart",severity="warning"}', values: 1x150}
+      - {series: 'kedahealth_object_state{cluster="east",kind="ScaledObject",namespace="shop",name="forgotten",state="Paused"}', values: 1x1500}
+      - {series: 'kedahealth_deploy_blocked{cluster="east",kind="Kustomization",namespace="flux-system",name="apps",id="apply-deadlock"}', values: 1x150}
+    promql_expr_test:
+      - expr: &byName count by (alertname, name) (ALERTS{alertstate="firing"})
+        eval_time: 31m
+        exp_samples:
+          - {labels: '{alertname="KEDAHeldAtMaximum",name="busy"}', value: 1}
+          - {labels: '{alertname="KEDAScaleUpBlocked",name="quota"}', value: 1}
+          - {labels: '{alertname="KEDABreaksAtRestart",name="cached"}', value: 1}
+          - {labels: '{alertname="KEDADeployBlocked",name="apps"}', value: 1}
+      - expr: *byName
+        eval_time: 24h1m
+        exp_samples: [{labels: '{alertname="KEDAPausedForLong",name="forgotten"}', value: 1}]

@@ -1,19 +1,37 @@
 image:
-  # No image is published. Build one from the Dockerfile, push it, and name it here.
+  # No image is published. Push the one that `make dist` builds, and name it here.
   repository: kedahealth
   # Defaults to the chart's appVersion.
   tag: ""
   pullPolicy: IfNotPresent
 imagePullSecrets: []
 
-# Replicas share nothing, so each watches everything and has its own history.
+# Each replica watches everything and has its own history. They elect one to publish.
 replicaCount: 1
+
+publish:
+  # Record on each object whether its present generation works, for the checks of `generate --verified`.
+  # It implies rbac.readSecrets, since an edited authentication cannot be judged without it.
+  enabled: false
+  # Lets the service change nothing but its record. It needs Kubernetes 1.30; without it, the
+  # right to patch an authentication is the right to point it at any Secret.
+  admissionPolicy: true
+
+# Watch other clusters in place of this one. Each needs the roles of this chart for its kubeconfig user.
+clusters:
+  # A Secret with a kubeconfig, which needs no credential plugin: the image has none.
+  kubeconfigSecret: ""
+  kubeconfigKey: kubeconfig
+  # Names or globs of the contexts to watch.
+  contexts: ["*"]
+  # Under auth "kubernetes", the contexts that callers' tokens are sent to. Each could replay them.
+  authContexts: []
 
 # Namespace-only mode: watch just these, with a Role in each and no ClusterRole.
 namespaces: []
 # Serve only the KEDA objects with these labels, such as "team=shop".
 selector: ""
-# Where KEDA runs. The service reads the operator's Lease and Deployment there.
+# Where KEDA runs. The service reads its Leases, Deployments and ServiceAccounts there.
 kedaNamespace: keda
 
 # "kubernetes": callers send a bearer token, and see the namespaces that they may list.
@@ -41,6 +59,10 @@ rbac:
   readConfigMaps: true
   # Finds an operator that is down, with a Role in kedaNamespace, which must exist.
   readOperator: true
+  # Finds who deploys an object, and deploys that KEDA's webhook holds up.
+  readDeploys: true
+  # Finds the namespaces in which a caller may have rights, in place of an access review for each.
+  readRoleBindings: true
   # Scale targets beside Deployments and StatefulSets.
   # - {apiGroup: argoproj.io, resource: rollouts}
   extraTargets: []

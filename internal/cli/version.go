@@ -12,7 +12,7 @@ import (
 )
 
 // release is the version of this source. The Makefile reads it from here.
-const release = "v0.1.0"
+const release = "v0.2.0"
 
 // stampedVersion is set by the linker in release builds.
 var stampedVersion string

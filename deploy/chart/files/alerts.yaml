@@ -1,57 +1,130 @@
-# The alerts on objects take the max over replicas, and leave out the reason, so that
-# neither a rollout nor a fault that changes its wording restarts one.
+# The alerts on objects take the max over replicas, and keep the reason and the finding out of their
+# labels, so that neither a rollout nor a fault that changes its wording restarts one.
 groups:
   - name: kedahealth
     rules:
+      # The objects whose root cause is also another's. They get one alert together, and none each.
+      - record: kedahealth:object_shared_cause
+        expr: |
+          max by (cluster, kind, namespace, name, id, cause) (kedahealth_object_root_cause)
+            and on (cluster, cause)
+          count by (cluster, cause) (max by (cluster, kind, namespace, name, cause) (kedahealth_object_root_cause)) > 1
+      - alert: KEDASharedFault
+        expr: count by (cluster, cause) (kedahealth:object_shared_cause)
+        for: 5m
+        labels: {severity: critical}
+        annotations:
+          summary: >-
+            {{ $value }} KEDA objects fail for one cause{{ with printf "kedahealth:object_shared_cause{cluster=%q,cause=%q}" $labels.cluster $labels.cause | query }}: {{ . | first | label "id" }}{{ end }}
+          description: &explainAll "Run: kedahealth explain -A{{ with $labels.cluster }} --context {{ . }}{{ end }}"
+          runbook_url: >-
+            https://github.com/kedahealth/kedahealth/blob/main/docs/findings/{{ with printf "kedahealth:object_shared_cause{cluster=%q,cause=%q}" $labels.cluster $labels.cause | query }}{{ . | first | label "id" }}{{ else }}README{{ end }}.md
       - alert: KEDAObjectFailed
-        expr: max by (kind, namespace, name) (kedahealth_object_state{state="Failed"})
+        expr: |
+          max by (cluster, kind, namespace, name) (kedahealth_object_state{state="Failed"})
+            unless on (cluster, kind, namespace, name) kedahealth:object_shared_cause
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} cannot work until it is edited"
-          description: &explain "Run: kedahealth explain {{ $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}"
+          summary: >-
+            {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} cannot work until it is edited{{ with printf "kedahealth_object_root_cause{cluster=%q,kind=%q,namespace=%q,name=%q}" $labels.cluster $labels.kind $labels.namespace $labels.name | query }}: {{ . | first | label "id" }}{{ end }}
+          description: &explain >-
+            Run: kedahealth explain {{ $labels.kind }}/{{ $labels.name }}{{ with $labels.namespace }} -n {{ . }}{{ end }}{{ with $labels.cluster }} --context {{ . }}{{ end }}
+          runbook_url: &rootCausePage >-
+            https://github.com/kedahealth/kedahealth/blob/main/docs/findings/{{ with printf "kedahealth_object_root_cause{cluster=%q,kind=%q,namespace=%q,name=%q}" $labels.cluster $labels.kind $labels.namespace $labels.name | query }}{{ . | first | label "id" }}{{ else }}README{{ end }}.md
       - alert: KEDAObjectDegraded
-        expr: max by (kind, namespace, name) (kedahealth_object_state{state="Degraded"})
+        expr: |
+          max by (cluster, kind, namespace, name) (kedahealth_object_state{state="Degraded"})
+            unless on (cluster, kind, namespace, name) kedahealth:object_shared_cause
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is Degraded"
+          summary: >-
+            {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is Degraded{{ with printf "kedahealth_object_root_cause{cluster=%q,kind=%q,namespace=%q,name=%q}" $labels.cluster $labels.kind $labels.namespace $labels.name | query }}: {{ . | first | label "id" }}{{ end }}
           description: *explain
+          runbook_url: *rootCausePage
       - alert: KEDAObjectStuck
-        expr: max by (kind, namespace, name, state) (kedahealth_object_state{state=~"Progressing|Terminating"})
+        expr: |
+          max by (cluster, kind, namespace, name, state) (kedahealth_object_state{state=~"Progressing|Terminating"})
+            unless on (cluster, kind, namespace, name) kedahealth:object_shared_cause
         for: 30m
         labels: {severity: warning}
         annotations:
-          summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is still {{ $labels.state }}"
+          summary: >-
+            {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} is still {{ $labels.state }}{{ with printf "kedahealth_object_root_cause{cluster=%q,kind=%q,namespace=%q,name=%q}" $labels.cluster $labels.kind $labels.namespace $labels.name | query }}: {{ . | first | label "id" }}{{ end }}
           description: *explain
+          runbook_url: *rootCausePage
       - alert: KEDAHiddenFault
         expr: |
-          max by (kind, namespace, name, id) (kedahealth_object_finding{severity="error"})
-            unless on (kind, namespace, name) kedahealth_object_state{state=~"Failed|Degraded"}
+          max by (cluster, kind, namespace, name, id) (kedahealth_object_finding{severity="error"})
+            unless on (cluster, kind, namespace, name) kedahealth_object_state{state=~"Failed|Degraded"}
+            unless on (cluster, kind, namespace, name) kedahealth:object_shared_cause
         for: 10m
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has a fault that its state does not show: {{ $labels.id }}"
           description: *explain
+          runbook_url: &findingPage https://github.com/kedahealth/kedahealth/blob/main/docs/findings/{{ $labels.id }}.md
+      - alert: KEDAHeldAtMaximum
+        expr: max by (cluster, kind, namespace, name, id) (kedahealth_object_finding{id="held-at-maximum"})
+        for: 30m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} wants more than its maximum: {{ $labels.id }}"
+          description: *explain
+          runbook_url: *findingPage
+      - alert: KEDAScaleUpBlocked
+        expr: max by (cluster, kind, namespace, name, id) (kedahealth_object_finding{id="scale-up-blocked"})
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} asks for Pods that do not arrive: {{ $labels.id }}"
+          description: *explain
+          runbook_url: *findingPage
+      - alert: KEDABreaksAtRestart
+        expr: max by (cluster, kind, namespace, name, id) (kedahealth_object_finding{id="breaks-at-restart"})
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} will break at the operator's next restart: {{ $labels.id }}"
+          description: *explain
+          runbook_url: *findingPage
+      - alert: KEDAPausedForLong
+        expr: max by (cluster, kind, namespace, name) (kedahealth_object_state{state="Paused"})
+        for: 24h
+        labels: {severity: info}
+        annotations:
+          summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} has been paused for a day"
+          description: *explain
+      - alert: KEDADeployBlocked
+        expr: max by (cluster, kind, namespace, name, id) (kedahealth_deploy_blocked)
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "KEDA's webhook holds up {{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }}: {{ $labels.id }}"
+          description: *explain
+          runbook_url: *findingPage
       - alert: KEDAObjectRecreated
-        expr: max by (kind, namespace, name) (changes(kedahealth_object_recreations_total[30m])) >= 2
+        expr: max by (cluster, kind, namespace, name) (changes(kedahealth_object_recreations_total[30m])) >= 2
         labels: {severity: warning}
         annotations:
           summary: "{{ $labels.kind }} {{ $labels.namespace }}/{{ $labels.name }} keeps being deleted and recreated"
           description: *explain
+          runbook_url: https://github.com/kedahealth/kedahealth/blob/main/docs/findings/recreate-cycle.md
       - alert: KEDADown
-        expr: max by (id) (kedahealth_installation_finding{severity="error"})
+        expr: max by (cluster, id) (kedahealth_installation_finding{severity="error"})
         for: 5m
         labels: {severity: critical}
         annotations:
           summary: "KEDA itself is broken: {{ $labels.id }}"
-          description: "Run: kedahealth explain -A"
+          description: *explainAll
+          runbook_url: *findingPage
       - alert: KedahealthStale
         expr: kedahealth_stale == 1
         for: 5m
         labels: {severity: warning}
         annotations:
-          summary: kedahealth is behind the cluster, so its other alerts cannot be trusted
+          summary: kedahealth is behind the cluster{{ with $labels.cluster }} {{ . }}{{ end }}, so its other alerts cannot be trusted
           description: The service's log gives the cause.
       - alert: KedahealthAbsent
         expr: absent(kedahealth_stale)

@@ -1,4 +1,5 @@
 {{- $scheme := include "kedahealth.scheme" . | upper }}
+{{- $clusters := .Values.clusters }}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -39,6 +40,17 @@ spec:
             {{- if .Values.rbac.readSecrets }}
             - --read-secrets
             {{- end }}
+            {{- if .Values.publish.enabled }}
+            - --publish
+            - --publish-lease={{ .Release.Namespace }}/{{ include "kedahealth.fullname" . }}
+            {{- end }}
+            {{- if $clusters.kubeconfigSecret }}
+            - --kubeconfig=/etc/kedahealth/clusters/kubeconfig
+            - {{ printf "--contexts=%s" (join "," $clusters.contexts) | quote }}
+            {{- if eq .Values.auth "kubernetes" }}
+            - {{ join "," $clusters.authContexts | required "clusters.authContexts must name the clusters that callers' tokens are sent to" | printf "--auth-contexts=%s" | quote }}
+            {{- end }}
+            {{- end }}
             {{- if .Values.tls.secretName }}
             - --tls-cert-file=/etc/kedahealth/tls/tls.crt
             - --tls-key-file=/etc/kedahealth/tls/tls.key
@@ -58,13 +70,26 @@ spec:
             timeoutSeconds: 5
           resources: {{- toYaml .Values.resources | nindent 12 }}
           securityContext: {{- toYaml .Values.securityContext | nindent 12 }}
-      {{- with .Values.tls.secretName }}
+      {{- if or .Values.tls.secretName $clusters.kubeconfigSecret }}
           volumeMounts:
+            {{- if .Values.tls.secretName }}
             - {name: tls, mountPath: /etc/kedahealth/tls, readOnly: true}
+            {{- end }}
+            {{- if $clusters.kubeconfigSecret }}
+            - {name: clusters, mountPath: /etc/kedahealth/clusters, readOnly: true}
+            {{- end }}
       volumes:
+        {{- with .Values.tls.secretName }}
         - name: tls
           secret:
             secretName: {{ . | quote }}
+        {{- end }}
+        {{- with $clusters.kubeconfigSecret }}
+        - name: clusters
+          secret:
+            secretName: {{ . | quote }}
+            items: [{key: {{ $clusters.kubeconfigKey | quote }}, path: kubeconfig}]
+        {{- end }}
       {{- end }}
       {{- range $field := list "imagePullSecrets" "priorityClassName" "nodeSelector" "tolerations" "affinity" }}
       {{- with index $.Values $field }}

@@ -8,8 +8,31 @@
   resources: [deployments, statefulsets]
   verbs: [list, watch]
 - apiGroups: [""]
-  resources: [events, services{{ if $rbac.readConfigMaps }}, configmaps{{ end }}{{ if $rbac.readSecrets }}, secrets{{ end }}]
+  resources: [events, services{{ if $rbac.readConfigMaps }}, configmaps{{ end }}{{ if or $rbac.readSecrets .root.Values.publish.enabled }}, secrets{{ end }}]
   verbs: [list, watch]
+# A probe reads a trigger as the HPA does.
+- apiGroups: [external.metrics.k8s.io]
+  resources: ["*"]
+  verbs: [get, list]
+- apiGroups: [keda.sh]
+  resources: [scaledobjects]
+  verbs: [get]
+{{- if $rbac.readDeploys }}
+- apiGroups: [kustomize.toolkit.fluxcd.io]
+  resources: [kustomizations]
+  verbs: [list, watch]
+- apiGroups: [helm.toolkit.fluxcd.io]
+  resources: [helmreleases]
+  verbs: [list, watch]
+- apiGroups: [argoproj.io]
+  resources: [applications]
+  verbs: [list, watch]
+{{- end }}
+{{- if and .cluster $rbac.readRoleBindings (eq .root.Values.auth "kubernetes") }}
+- apiGroups: [rbac.authorization.k8s.io]
+  resources: [rolebindings]
+  verbs: [list, watch]
+{{- end }}
 {{- range $rbac.extraTargets }}
 - apiGroups: [{{ .apiGroup | quote }}]
   resources: [{{ .resource | quote }}]
