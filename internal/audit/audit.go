@@ -12,8 +12,8 @@ import (
 
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/audit/engine"
-	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/codegen"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/redact"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
@@ -122,7 +122,7 @@ func finding(id string, severity report.Severity, fix, format string, args ...an
 }
 
 func (a *auditor) auditKind(ctx context.Context, table health.Table, asked health.Policy) error {
-	subjects := slices.DeleteFunc(slices.Clone(a.subjects), func(s Subject) bool { return cluster.RefOf(s.Object).Kind != table.GroupKind() })
+	subjects := slices.DeleteFunc(slices.Clone(a.subjects), func(s Subject) bool { return object.RefOf(s.Object).GroupKind() != table.GroupKind() })
 	checks := a.host.checksFor(table)
 	if len(checks) == 0 && len(subjects) > 0 {
 		a.add(finding(notJudged, report.Info, a.fix(a.policy(asked)),

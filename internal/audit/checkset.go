@@ -12,6 +12,7 @@ import (
 	"github.com/kedahealth/kedahealth/internal/audit/engine"
 	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/codegen"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/recorded"
 	"github.com/kedahealth/kedahealth/lua"
 )
@@ -151,7 +152,7 @@ func (r Request) subjectsFor(objects []*unstructured.Unstructured, everyKind boo
 	var subjects []Subject
 	if !r.Recorded {
 		for _, obj := range objects {
-			subjects = append(subjects, Subject{cluster.RefOf(obj).String(), obj})
+			subjects = append(subjects, Subject{object.RefOf(obj).String(), obj})
 		}
 		return subjects
 	}

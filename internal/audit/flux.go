@@ -12,15 +12,15 @@ import (
 	"github.com/kedahealth/kedahealth/adapters/flux"
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/audit/engine"
-	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/codegen"
 	"github.com/kedahealth/kedahealth/internal/manifest"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/redact"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
 func isFlux(obj *unstructured.Unstructured) bool {
-	kind := cluster.RefOf(obj).Kind
+	kind := object.RefOf(obj).GroupKind()
 	return kind == flux.Kustomization || kind == flux.HelmRelease || kind.Kind == "" && len(expressionsOf(obj)) > 0
 }
 

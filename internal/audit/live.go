@@ -9,6 +9,7 @@ import (
 
 	"github.com/kedahealth/kedahealth/adapters/flux"
 	"github.com/kedahealth/kedahealth/internal/cluster"
+	"github.com/kedahealth/kedahealth/internal/object"
 )
 
 // Holders reads the checks of a cluster. They seldom live beside the objects that they
@@ -21,9 +22,9 @@ func Holders(ctx context.Context, client *cluster.Client, namespace string) ([]H
 		query cluster.Query
 		usual []string
 	}{
-		{cluster.Query{Ref: cluster.Ref{Kind: schema.GroupKind{Kind: "ConfigMap"}}, Fields: "metadata.name=argocd-cm"}, []string{"argocd", "openshift-gitops"}},
-		{cluster.Query{Ref: cluster.Ref{Kind: flux.Kustomization}}, []string{"flux-system"}},
-		{cluster.Query{Ref: cluster.Ref{Kind: flux.HelmRelease}}, []string{"flux-system"}},
+		{cluster.Query{Ref: object.NewRef(schema.GroupKind{Kind: "ConfigMap"}, "", ""), Fields: "metadata.name=argocd-cm"}, []string{"argocd", "openshift-gitops"}},
+		{cluster.Query{Ref: object.NewRef(flux.Kustomization, "", "")}, []string{"flux-system"}},
+		{cluster.Query{Ref: object.NewRef(flux.HelmRelease, "", "")}, []string{"flux-system"}},
 	} {
 		objects, err := client.List(ctx, source.query)
 		if errors.Is(err, cluster.ErrForbidden) {

@@ -15,6 +15,7 @@ import (
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/manifest"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
@@ -29,7 +30,7 @@ application/NAME stand for the KEDA objects that this Flux or Argo CD object man
 // selection is how commands name objects: TYPE[/NAME], -n, -A, -l and -f.
 type selection struct {
 	connection
-	targets       []cluster.Ref
+	targets       []object.Ref
 	allNamespaces bool
 	labels        string
 	files         []string
@@ -165,8 +166,8 @@ func nothingMatched(asked cluster.Selection, gaps []cluster.Gap) error {
 	// onlyManagers stays set if each target is a Flux or Argo CD object that exists.
 	onlyManagers := len(asked.Targets) > 0 && cluster.Complete(gaps)
 	for _, target := range asked.Targets {
-		targets = append(targets, strings.TrimSuffix(strings.ToLower(target.Kind.Kind)+"/"+target.Name, "/"))
-		onlyManagers = onlyManagers && target.Name != "" && !health.Supports(target.Kind)
+		targets = append(targets, strings.TrimSuffix(strings.ToLower(target.Kind)+"/"+target.Name, "/"))
+		onlyManagers = onlyManagers && target.Name != "" && !health.Supports(target.GroupKind())
 	}
 	message := "no KEDA object found"
 	switch {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kedahealth/kedahealth/internal/cluster"
+	"github.com/kedahealth/kedahealth/internal/object"
 )
 
 // completionTimeout keeps a cluster that is down from freezing the shell.
@@ -49,15 +50,15 @@ func (s *selection) namesOfType(ctx context.Context, typeName string) []string {
 	if err != nil {
 		return nil
 	}
-	return s.names(ctx, cluster.Ref{Kind: kind, Namespace: namespace})
+	return s.names(ctx, object.NewRef(kind, namespace, ""))
 }
 
 func (c *connection) completeNamespaces(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {
-	return c.names(cmd.Context(), cluster.Ref{Kind: schema.GroupKind{Kind: "Namespace"}}), cobra.ShellCompDirectiveNoFileComp
+	return c.names(cmd.Context(), object.NewRef(schema.GroupKind{Kind: "Namespace"}, "", "")), cobra.ShellCompDirectiveNoFileComp
 }
 
 // names drops errors, since a shell has nowhere to show them.
-func (c *connection) names(ctx context.Context, set cluster.Ref) []string {
+func (c *connection) names(ctx context.Context, set object.Ref) []string {
 	client, err := c.client()
 	if err != nil {
 		return nil

@@ -8,6 +8,7 @@ import (
 
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/cluster"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
@@ -25,7 +26,7 @@ func (o *statusOptions) follow(ctx context.Context) error {
 
 	stream := report.Stream{Out: o.out, Format: o.format, Palette: o.palette}
 	news := watchNews{streams: o.streams}
-	items := map[cluster.Ref]report.Item{}
+	items := map[object.Ref]report.Item{}
 	for first := true; ; first = false {
 		update, err := watcher.Next(ctx, time.Hour)
 		if ctx.Err() != nil {
@@ -52,10 +53,10 @@ func (o *statusOptions) follow(ctx context.Context) error {
 }
 
 // changedItems brings items up to date, and returns those worth a line.
-func (o *statusOptions) changedItems(items map[cluster.Ref]report.Item, changes []cluster.Change) []report.Item {
+func (o *statusOptions) changedItems(items map[object.Ref]report.Item, changes []cluster.Change) []report.Item {
 	var changed []report.Item
 	for _, change := range changes {
-		ref := cluster.RefOf(change.Object)
+		ref := object.RefOf(change.Object)
 		item, _ := report.Judge(change.Object, o.policy) // a watcher has only KEDA objects
 		before := items[ref]
 		delete(items, ref)

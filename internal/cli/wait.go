@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kedahealth/kedahealth/internal/cluster"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/wait"
 )
@@ -80,7 +81,7 @@ func (o *waitOptions) run(ctx context.Context) error {
 	if len(o.wait.Applied) > 0 {
 		asked = cluster.Selection{Namespace: asked.Namespace}
 		for _, obj := range o.wait.Applied {
-			asked.Targets = append(asked.Targets, cluster.RefOf(obj))
+			asked.Targets = append(asked.Targets, object.RefOf(obj))
 		}
 	}
 	watcher := client.Watch(asked)
@@ -115,13 +116,13 @@ func (o *waitOptions) namedInFiles() ([]*unstructured.Unstructured, error) {
 	}
 	var objects []*unstructured.Unstructured
 	for _, document := range documents {
-		ref := cluster.RefOf(document.Object)
-		targeted := len(o.selection.targets) == 0 || slices.ContainsFunc(o.selection.targets, func(t cluster.Ref) bool { return t.Covers(ref) })
+		ref := object.RefOf(document.Object)
+		targeted := len(o.selection.targets) == 0 || slices.ContainsFunc(o.selection.targets, func(t object.Ref) bool { return t.Covers(ref) })
 		if !targeted || !selector.Matches(labels.Set(document.Object.GetLabels())) {
 			continue
 		}
 		if ref.Name == "" {
-			return nil, fmt.Errorf("%s:%d: the %s has no name to look up", document.File, document.Line, ref.Kind.Kind)
+			return nil, fmt.Errorf("%s:%d: the %s has no name to look up", document.File, document.Line, ref.Kind)
 		}
 		objects = append(objects, document.Object)
 	}

@@ -21,6 +21,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/object"
 )
 
 const defaultRequestTimeout = time.Minute
@@ -70,7 +71,7 @@ func (c *Client) Discover(ctx context.Context, kind schema.GroupKind) (Resource,
 	}
 	resource, err := c.discover(ctx, kind)
 	if err != nil {
-		return Resource{}, c.describe(err, Ref{Kind: kind})
+		return Resource{}, c.describe(err, object.NewRef(kind, "", ""))
 	}
 	c.discovered.Store(kind, resource)
 	return resource, nil

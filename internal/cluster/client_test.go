@@ -17,6 +17,7 @@ import (
 
 	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/object"
 )
 
 // These tests cover answers that the end-to-end suite's API server cannot be
@@ -61,7 +62,7 @@ func page(next string, names ...string) http.HandlerFunc {
 }
 
 func scaledObjects() cluster.Query {
-	return cluster.Query{Ref: cluster.Ref{Kind: keda.ScaledObject.GroupKind()}}
+	return cluster.Query{Ref: object.NewRef(keda.ScaledObject.GroupKind(), "", "")}
 }
 
 func TestListSaysWhyTheConnectionFailed(t *testing.T) {
@@ -163,7 +164,7 @@ func TestDiscoverFindsAKindInAnOlderVersion(t *testing.T) {
 	if got, err := client.Discover(t.Context(), rollout); err != nil || got != want {
 		t.Errorf("got %+v, %v", got, err)
 	}
-	if _, err := client.Get(t.Context(), cluster.Ref{Kind: rollout, Namespace: "shop", Name: "web"}); !errors.Is(err, cluster.ErrNotFound) {
+	if _, err := client.Get(t.Context(), object.NewRef(rollout, "shop", "web")); !errors.Is(err, cluster.ErrNotFound) {
 		t.Errorf("an absent object: got %v", err)
 	}
 	for _, kind := range []schema.GroupKind{{Group: "example.com", Kind: "Other"}, {Group: "other.com", Kind: "Rollout"}, {Group: "x/../example.com", Kind: "Rollout"}} {
@@ -187,7 +188,7 @@ func TestWatchSitsOutAnAPIServerThatIsStarting(t *testing.T) {
 		}
 		(<-lists)(w, r)
 	}))
-	watcher := client.Watch(cluster.Selection{Targets: []cluster.Ref{scaledObjects().Ref}})
+	watcher := client.Watch(cluster.Selection{Targets: []object.Ref{scaledObjects().Ref}})
 	defer watcher.Stop()
 
 	var story []string

@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+
+	"github.com/kedahealth/kedahealth/internal/object"
 )
 
 // Why something could not be read. Test for them with [errors.Is].
@@ -50,14 +52,14 @@ func Fatal(err error) bool {
 }
 
 // describe puts the error of a request for ref into plain words.
-func (c *Client) describe(err error, ref Ref) error {
+func (c *Client) describe(err error, ref object.Ref) error {
 	switch {
 	case errors.As(err, &failure{}):
 		return err
 	case errors.Is(err, context.Canceled):
 		return failf(context.Canceled, "interrupted")
 	case errors.Is(err, ErrNotInstalled):
-		return failf(ErrNotInstalled, "%s is not installed in the cluster", ref.Kind)
+		return failf(ErrNotInstalled, "%s is not installed in the cluster", ref.GroupKind())
 	case apierrors.IsNotFound(err):
 		return notFound(ref)
 	case apierrors.IsForbidden(err):
@@ -69,7 +71,7 @@ func (c *Client) describe(err error, ref Ref) error {
 	return fmt.Errorf("reading %s: %w", ref, err)
 }
 
-func notFound(ref Ref) error { return failf(ErrNotFound, "%s does not exist", ref) }
+func notFound(ref object.Ref) error { return failf(ErrNotFound, "%s does not exist", ref) }
 
 // Describe turns client-go's error for a failed connection to host into
 // [ErrUnreachable] or [ErrCredentials]. It returns any other error as it is.

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kedahealth/kedahealth/health"
+	"github.com/kedahealth/kedahealth/internal/object"
 )
 
 const (
@@ -24,7 +25,7 @@ const (
 
 // Query is one list request.
 type Query struct {
-	Ref
+	object.Ref
 	// Labels and Fields are selectors in kubectl's syntax.
 	Labels, Fields string
 }
@@ -40,8 +41,8 @@ type Listing struct {
 
 // Get returns one object of any kind, or a subresource of it such as "scale".
 // Besides the errors of [Client.List] it may return [ErrNotFound].
-func (c *Client) Get(ctx context.Context, ref Ref, subresource ...string) (*unstructured.Unstructured, error) {
-	resource, err := c.locate(ctx, ref.Kind)
+func (c *Client) Get(ctx context.Context, ref object.Ref, subresource ...string) (*unstructured.Unstructured, error) {
+	resource, err := c.locate(ctx, ref.GroupKind())
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +89,7 @@ func (c *Client) ListAll(ctx context.Context, queries []Query) ([]Listing, error
 }
 
 func (c *Client) list(ctx context.Context, query Query) Listing {
-	resource, err := c.locate(ctx, query.Kind)
+	resource, err := c.locate(ctx, query.GroupKind())
 	if err != nil {
 		return Listing{Err: err}
 	}
@@ -157,7 +158,7 @@ func (c *Client) readPages(ctx context.Context, resource Resource, query Query, 
 		p, objects := last, new([]*unstructured.Unstructured)
 		decoded = append(decoded, objects)
 		decoders.Go(func() (err error) {
-			*objects, err = p.objects(resource, !health.Supports(query.Kind))
+			*objects, err = p.objects(resource, !health.Supports(query.GroupKind()))
 			return err
 		})
 	}
@@ -184,9 +185,9 @@ func (q Query) fieldSelector() string {
 
 // diagnose is describe for answers that a kind which is not installed also
 // gets: authorization comes before routing.
-func (c *Client) diagnose(ctx context.Context, err error, ref Ref) error {
+func (c *Client) diagnose(ctx context.Context, err error, ref object.Ref) error {
 	if apierrors.IsForbidden(err) || apierrors.IsNotFound(err) {
-		if _, absent := c.Discover(ctx, ref.Kind); errors.Is(absent, ErrNotInstalled) {
+		if _, absent := c.Discover(ctx, ref.GroupKind()); errors.Is(absent, ErrNotInstalled) {
 			return absent
 		}
 	}
@@ -194,6 +195,6 @@ func (c *Client) diagnose(ctx context.Context, err error, ref Ref) error {
 }
 
 // addressable is false for a name, such as "a/b", that no object can have.
-func addressable(ref Ref) bool {
+func addressable(ref object.Ref) bool {
 	return len(rest.IsValidPathSegmentName(ref.Name))+len(rest.IsValidPathSegmentName(ref.Namespace)) == 0
 }

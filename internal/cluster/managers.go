@@ -11,6 +11,7 @@ import (
 
 	"github.com/kedahealth/kedahealth/adapters/argocd"
 	"github.com/kedahealth/kedahealth/adapters/flux"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/tree"
 )
 
@@ -41,7 +42,7 @@ func managerOf(kind schema.GroupKind) (manager, bool) {
 
 // inventory is what a manager says about the objects that it manages.
 type inventory struct {
-	objects []Ref
+	objects []object.Ref
 	// labels selects further objects, which are most likely in namespace.
 	labels    labels.Set
 	namespace string
@@ -53,8 +54,8 @@ type inventory struct {
 
 // Managed lists the objects of every kind that the status of a Kustomization,
 // HelmRelease or Application names. Older HelmReleases name none.
-func Managed(obj *unstructured.Unstructured) []Ref {
-	m, ok := managerOf(RefOf(obj).Kind)
+func Managed(obj *unstructured.Unstructured) []object.Ref {
+	m, ok := managerOf(object.RefOf(obj).GroupKind())
 	if !ok {
 		return nil
 	}
@@ -74,16 +75,16 @@ func kustomizationInventory(obj *unstructured.Unstructured) inventory {
 // fluxInventory adds Flux's labels to its list, which for a HelmRelease is new
 // in Flux 2.8 and is not written while Helm waits.
 func fluxInventory(obj *unstructured.Unstructured) inventory {
-	ref := RefOf(obj)
+	ref := object.RefOf(obj)
 	result := inventory{
-		labels:    labels.Set{ref.Kind.Group + "/name": ref.Name, ref.Kind.Group + "/namespace": ref.Namespace},
+		labels:    labels.Set{ref.Group + "/name": ref.Name, ref.Group + "/namespace": ref.Namespace},
 		namespace: cmp.Or(tree.Of(obj).At("spec", "targetNamespace").Text(), ref.Namespace),
 		remote:    tree.Of(obj).At("spec", "kubeConfig").Exists(),
 	}
 	for _, entry := range tree.Of(obj).At("status", "inventory", "entries").List() {
 		// An id is namespace_name_group_kind. Only RBAC names add underscores.
 		if id := strings.Split(entry.At("id").Text(), "_"); len(id) == 4 {
-			result.objects = append(result.objects, Ref{Kind: schema.GroupKind{Group: id[2], Kind: id[3]}, Namespace: id[0], Name: id[1]})
+			result.objects = append(result.objects, object.NewRef(schema.GroupKind{Group: id[2], Kind: id[3]}, id[0], id[1]))
 		}
 	}
 	result.incomplete = !tree.Of(obj).At("spec", "suspend").IsTrue() && !fluxHasApplied(obj)
@@ -114,15 +115,12 @@ func applicationInventory(obj *unstructured.Unstructured) inventory {
 	}
 	for _, entry := range tree.Of(obj).At("status", "resources").List() {
 		if !entry.At("requiresPruning").IsTrue() && !entry.At("hook").IsTrue() {
-			result.objects = append(result.objects, Ref{
-				Kind:      schema.GroupKind{Group: entry.At("group").Text(), Kind: entry.At("kind").Text()},
-				Namespace: entry.At("namespace").Text(), Name: entry.At("name").Text(),
-			})
+			result.objects = append(result.objects, object.NewRef(schema.GroupKind{Group: entry.At("group").Text(), Kind: entry.At("kind").Text()}, entry.At("namespace").Text(), entry.At("name").Text()))
 		}
 	}
 	return result
 }
 
-func remoteError(ref Ref) error {
+func remoteError(ref object.Ref) error {
 	return fmt.Errorf("%s deploys to another cluster; select its objects there with --context", ref)
 }

@@ -5,13 +5,14 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/tree"
 )
 
 // Members returns those of the objects that a Kustomization, HelmRelease or Application
 // manages itself, rather than through another of its kind.
 func Members(owner *unstructured.Unstructured, objects []*unstructured.Unstructured) []*unstructured.Unstructured {
-	m, ok := managerOf(RefOf(owner).Kind)
+	m, ok := managerOf(object.RefOf(owner).GroupKind())
 	if !ok {
 		return nil
 	}
@@ -19,7 +20,7 @@ func Members(owner *unstructured.Unstructured, objects []*unstructured.Unstructu
 	if inventory.remote {
 		return nil
 	}
-	listed := make(map[Ref]bool, len(inventory.objects))
+	listed := make(map[object.Ref]bool, len(inventory.objects))
 	for _, ref := range inventory.objects {
 		listed[ref] = true
 	}
@@ -29,6 +30,6 @@ func Members(owner *unstructured.Unstructured, objects []*unstructured.Unstructu
 			labelled = labelled && tree.Of(obj).At("metadata", "labels", key).Text() == value
 		}
 		// A child inherits its parent's labels.
-		return !listed[RefOf(obj)] && (!labelled || len(obj.GetOwnerReferences()) > 0)
+		return !listed[object.RefOf(obj)] && (!labelled || len(obj.GetOwnerReferences()) > 0)
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/object"
 )
 
 // lister is a cluster, or the objects from files.
@@ -48,18 +49,18 @@ func makePlan(ctx context.Context, from lister, selection Selection) (plan, erro
 	if len(selection.Targets) == 0 {
 		p.addEveryKind(selection.Namespace, selection.Labels, "")
 	}
-	var targets []Ref
+	var targets []object.Ref
 	for _, target := range selection.Targets {
-		targets = append(targets, target.in(selection.Namespace))
+		targets = append(targets, target.In(selection.Namespace))
 	}
 	// A manager may manage others, and Flux's root Kustomization manages itself.
-	visited := map[Ref]bool{}
-	var named []Ref
+	visited := map[object.Ref]bool{}
+	var named []object.Ref
 	for len(targets) > 0 {
-		var pending []Ref
+		var pending []object.Ref
 		for _, target := range targets {
-			_, isManager := managerOf(target.Kind)
-			_, isKEDA := keda.KindOf(target.Kind)
+			_, isManager := managerOf(target.GroupKind())
+			_, isKEDA := keda.KindOf(target.GroupKind())
 			switch {
 			case visited[target]:
 			case isManager:
@@ -84,13 +85,13 @@ func makePlan(ctx context.Context, from lister, selection Selection) (plan, erro
 }
 
 // addManager returns the objects that a manager names.
-func (p *plan) addManager(obj *unstructured.Unstructured, labels string) []Ref {
-	ref := RefOf(obj)
-	if slices.ContainsFunc(p.managers, func(known *unstructured.Unstructured) bool { return RefOf(known) == ref }) {
+func (p *plan) addManager(obj *unstructured.Unstructured, labels string) []object.Ref {
+	ref := object.RefOf(obj)
+	if slices.ContainsFunc(p.managers, func(known *unstructured.Unstructured) bool { return object.RefOf(known) == ref }) {
 		return nil
 	}
 	p.managers = append(p.managers, obj)
-	m, _ := managerOf(ref.Kind)
+	m, _ := managerOf(ref.GroupKind())
 	managed := m.read(obj)
 	if managed.remote {
 		p.gaps = append(p.gaps, Gap{Ref: ref, Err: remoteError(ref)})
@@ -104,14 +105,14 @@ func (p *plan) addManager(obj *unstructured.Unstructured, labels string) []Ref {
 		p.addEveryKind("", strings.Trim(managed.labels.String()+","+labels, ","), managed.namespace)
 	}
 	for i, ref := range managed.objects {
-		managed.objects[i] = ref.in("")
+		managed.objects[i] = ref.In("")
 	}
 	return managed.objects
 }
 
 func (p *plan) addEveryKind(namespace, labels, fallback string) {
 	for _, kind := range keda.Kinds() {
-		s := scope{Query: Query{Ref: Ref{Kind: kind.GroupKind()}.in(namespace), Labels: labels}, implied: true}
+		s := scope{Query: Query{Ref: object.NewRef(kind.GroupKind(), "", "").In(namespace), Labels: labels}, implied: true}
 		if kind.Namespaced {
 			s.fallback = fallback
 		} else {
@@ -123,10 +124,10 @@ func (p *plan) addEveryKind(namespace, labels, fallback string) {
 
 // scopesFor makes one request for each kind and namespace, however many
 // objects are named there.
-func scopesFor(targets []Ref, labels string) []scope {
+func scopesFor(targets []object.Ref, labels string) []scope {
 	var scopes []scope
-	for _, target := range slices.Compact(slices.SortedFunc(slices.Values(targets), Ref.Compare)) {
-		set := Ref{Kind: target.Kind, Namespace: target.Namespace}
+	for _, target := range slices.Compact(slices.SortedFunc(slices.Values(targets), object.Ref.Compare)) {
+		set := object.NewRef(target.GroupKind(), target.Namespace, "")
 		last := len(scopes) - 1
 		switch {
 		case target.Name == "":
@@ -197,13 +198,13 @@ func (s scope) narrowed() []scope {
 // objects returns each object once, in the order of output.
 func (as answers) objects() []*unstructured.Unstructured {
 	type entry struct {
-		ref Ref
+		ref object.Ref
 		obj *unstructured.Unstructured
 	}
 	var all []entry
 	for _, a := range as {
 		for _, obj := range a.Objects {
-			all = append(all, entry{RefOf(obj), obj})
+			all = append(all, entry{object.RefOf(obj), obj})
 		}
 	}
 	slices.SortFunc(all, func(a, b entry) int { return a.ref.Compare(b.ref) })
@@ -232,7 +233,7 @@ func (as answers) gaps() []Gap {
 			present[obj.GetName()] = true
 		}
 		for _, name := range a.names {
-			if ref := (Ref{Kind: a.Kind, Namespace: a.Namespace, Name: name}); !present[name] {
+			if ref := object.NewRef(a.GroupKind(), a.Namespace, name); !present[name] {
 				gaps = append(gaps, Gap{Ref: ref, Err: notFound(ref)})
 			}
 		}

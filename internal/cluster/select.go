@@ -8,13 +8,16 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/object"
 )
 
 // Selection names KEDA objects. The zero value is all of them.
 type Selection struct {
 	// Targets are KEDA kinds and objects, or Flux and Argo CD objects that stand
 	// for the KEDA objects they manage. None means every KEDA kind.
-	Targets []Ref
+	Targets []object.Ref
 	// Namespace is for targets that have none. Empty means every namespace.
 	Namespace string
 	// Labels narrows the KEDA objects, in kubectl's syntax.
@@ -32,7 +35,7 @@ type Selected struct {
 
 // Gap is a part of a selection that could not be read.
 type Gap struct {
-	Ref
+	object.Ref
 	Err error
 	// Harmless is set when the result is complete enough without it: a kind that
 	// was not asked for is not installed, or is outside the namespace and forbidden.
@@ -66,9 +69,9 @@ func (s snapshot) gaps() []Gap { return slices.Concat(s.plan.gaps, s.answers.gap
 // Among is [Client.Select] for objects from files. It keeps their order, and
 // every copy of an object that appears more than once.
 func (s Selection) Among(ctx context.Context, objects []*unstructured.Unstructured) (Selected, error) {
-	given := fileObjects{objects: objects, refs: make([]Ref, len(objects))}
+	given := fileObjects{objects: objects, refs: make([]object.Ref, len(objects))}
 	for i, obj := range objects {
-		given.refs[i] = RefOf(obj)
+		given.refs[i] = object.RefOf(obj)
 	}
 	found, err := takeSnapshot(ctx, given, s)
 	if err != nil {
@@ -95,7 +98,7 @@ func (s Selection) Among(ctx context.Context, objects []*unstructured.Unstructur
 
 type fileObjects struct {
 	objects []*unstructured.Unstructured
-	refs    []Ref
+	refs    []object.Ref
 }
 
 func (f fileObjects) ListAll(_ context.Context, queries []Query) ([]Listing, error) {
@@ -129,7 +132,7 @@ func Summarize(gaps []Gap) []Notice {
 	var order []sentence
 	subjects := map[sentence][]string{}
 	for _, gap := range gaps {
-		s, subject := sentence{harmless: gap.Harmless}, gap.Kind.Kind
+		s, subject := sentence{harmless: gap.Harmless}, gap.Kind
 		switch {
 		case errors.Is(gap.Err, ErrNotInstalled):
 			s.before = "not installed in the cluster: "
@@ -171,4 +174,15 @@ func Obscured(gaps []Gap) bool {
 // Complete reports whether all gaps are harmless.
 func Complete(gaps []Gap) bool {
 	return !slices.ContainsFunc(gaps, func(gap Gap) bool { return !gap.Harmless })
+}
+
+// APIVersion is the usual version of the gap's kind, for an object that is not there to say.
+func (g Gap) APIVersion() string {
+	if kind, ok := keda.KindOf(g.GroupKind()); ok {
+		return kind.GroupVersion().String()
+	}
+	if m, ok := managerOf(g.GroupKind()); ok {
+		return g.GroupKind().WithVersion(m.version).GroupVersion().String()
+	}
+	return ""
 }

@@ -79,7 +79,7 @@ func (s *session) send(ctx context.Context, e event) {
 // watch passes on one scope's events until its stream ends.
 func (s *session) watch(ctx context.Context, index int) {
 	a := s.answers[index]
-	resource, err := s.client.locate(ctx, a.Kind)
+	resource, err := s.client.locate(ctx, a.GroupKind())
 	var stream watch.Interface
 	if err == nil && a.version != "" {
 		stream, err = s.client.dynamic.Resource(resource.GroupVersionResource).Namespace(a.Namespace).Watch(ctx, metav1.ListOptions{
@@ -111,7 +111,7 @@ func (s *session) current(ctx context.Context, selection Selection) bool {
 		switch {
 		case a.Err == nil, errors.Is(a.Err, ErrForbidden):
 		case errors.Is(a.Err, ErrNotInstalled):
-			if _, err := s.client.discover(ctx, a.Kind); !errors.Is(err, ErrNotInstalled) {
+			if _, err := s.client.discover(ctx, a.GroupKind()); !errors.Is(err, ErrNotInstalled) {
 				return false
 			}
 		default:

@@ -8,12 +8,13 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/spelling"
 )
 
 // ParseTargets reads kubectl's arguments: "TYPE[,TYPE] [NAME...]" or
 // "TYPE/NAME...". A type is a KEDA kind or a Flux or Argo CD one.
-func ParseTargets(args []string) ([]Ref, error) {
+func ParseTargets(args []string) ([]object.Ref, error) {
 	if len(args) > 1 && !strings.Contains(strings.Join(args, ""), "/") {
 		types, names := args[0], args[1:]
 		args = nil
@@ -21,10 +22,10 @@ func ParseTargets(args []string) ([]Ref, error) {
 			args = append(args, types+"/"+name)
 		}
 	}
-	var targets []Ref
+	var targets []object.Ref
 	for _, arg := range args {
 		types, name, named := strings.Cut(arg, "/")
-		if named && (name == "" || !addressable(Ref{Name: name})) {
+		if named && (name == "" || !addressable(object.Ref{Name: name})) {
 			return nil, fmt.Errorf("%q is not TYPE/NAME; a namespace is given with -n", arg)
 		}
 		for typeName := range strings.SplitSeq(types, ",") {
@@ -32,7 +33,7 @@ func ParseTargets(args []string) ([]Ref, error) {
 			if err != nil {
 				return nil, err
 			}
-			targets = append(targets, Ref{Kind: kind, Name: name})
+			targets = append(targets, object.NewRef(kind, "", name))
 		}
 	}
 	return targets, nil

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/object"
 )
 
 const (
@@ -75,7 +76,7 @@ type Watcher struct {
 }
 
 type watchKey struct {
-	Ref
+	object.Ref
 	child bool
 }
 
@@ -171,7 +172,7 @@ func (w *Watcher) list(ctx context.Context) (Update, error) {
 	now := make(map[watchKey]watched, len(w.known))
 	for i, a := range s.answers {
 		for _, obj := range a.Objects {
-			key := watchKey{RefOf(obj), a.child}
+			key := watchKey{object.RefOf(obj), a.child}
 			if _, claimed := now[key]; claimed {
 				continue
 			}
@@ -193,7 +194,7 @@ func (w *Watcher) list(ctx context.Context) (Update, error) {
 		}
 		changes = append(changes, Change{Type: fate, Object: before.obj, Child: key.child})
 	}
-	slices.SortStableFunc(changes, func(a, b Change) int { return RefOf(a.Object).Compare(RefOf(b.Object)) })
+	slices.SortStableFunc(changes, func(a, b Change) int { return object.RefOf(a.Object).Compare(object.RefOf(b.Object)) })
 
 	w.known, w.gaps, w.refusedSince = now, gaps, time.Time{}
 	w.session = startSession(ctx, w.client, w.selection, s)
@@ -207,8 +208,8 @@ func (w *Watcher) read(ctx context.Context) (snapshot, error) {
 	}
 	var children []scope
 	for _, a := range s.answers {
-		if a.Kind == keda.HTTPScaledObject.GroupKind() && len(a.Objects)+len(a.names) > 0 {
-			set := Ref{Kind: keda.ScaledObject.GroupKind(), Namespace: a.Namespace, Name: a.Name}
+		if a.GroupKind() == keda.HTTPScaledObject.GroupKind() && len(a.Objects)+len(a.names) > 0 {
+			set := object.NewRef(keda.ScaledObject.GroupKind(), a.Namespace, a.Name)
 			children = append(children, scope{Query: Query{Ref: set}, names: a.names, child: true})
 		}
 	}
@@ -230,7 +231,7 @@ func (w *Watcher) doubt(gaps []Gap) error {
 	return nil
 }
 
-func (w *Watcher) knowsAny(set Ref) bool {
+func (w *Watcher) knowsAny(set object.Ref) bool {
 	for key := range w.known {
 		if set.Covers(key.Ref) {
 			return true
@@ -242,11 +243,13 @@ func (w *Watcher) knowsAny(set Ref) bool {
 func (g Gap) equal(other Gap) bool { return g.Ref == other.Ref && g.Err.Error() == other.Err.Error() }
 
 // wouldHold reports whether the object is in the scope's answer if it exists.
-func (s scope) wouldHold(ref Ref) bool { return s.Labels == "" && s.Covers(ref) && s.keeps(ref.Name) }
+func (s scope) wouldHold(ref object.Ref) bool {
+	return s.Labels == "" && s.Covers(ref) && s.keeps(ref.Name)
+}
 
 // fateOf tells an object that was deleted from one that lost a label or a manager.
 func (w *Watcher) fateOf(ctx context.Context, obj *unstructured.Unstructured) (ChangeType, error) {
-	live, err := w.client.List(ctx, Query{Ref: RefOf(obj)})
+	live, err := w.client.List(ctx, Query{Ref: object.RefOf(obj)})
 	switch {
 	case errors.Is(err, ErrForbidden), len(live) > 0 && live[0].GetUID() == obj.GetUID():
 		return Left, nil
@@ -277,7 +280,7 @@ func (w *Watcher) apply(ctx context.Context, e event, changes []Change) []Change
 		return changes
 	}
 	from := w.session.answers[e.scope]
-	key := watchKey{RefOf(e.obj), from.child}
+	key := watchKey{object.RefOf(e.obj), from.child}
 	before, known := w.known[key]
 	if !from.keeps(key.Name) || known && before.scope != e.scope || !known && e.deleted {
 		return changes

@@ -79,7 +79,7 @@ func (r *Result) WriteDump(w io.Writer) error {
 	})
 	rec.mask(redact.Credentials)
 
-	for _, ref := range slices.SortedFunc(maps.Keys(rec.gaps), compareRefs) {
+	for _, ref := range slices.SortedFunc(maps.Keys(rec.gaps), object.Ref.Compare) {
 		lookup := rec.gaps[ref]
 		if gap := (dumpGap{ref, redact.Credentials(lookup.Why)}); lookup.Presence == object.Missing {
 			header.Missing = append(header.Missing, gap)
@@ -88,7 +88,7 @@ func (r *Result) WriteDump(w io.Writer) error {
 		}
 	}
 	items := []any{header}
-	for _, ref := range slices.SortedFunc(maps.Keys(rec.saved), compareRefs) {
+	for _, ref := range slices.SortedFunc(maps.Keys(rec.saved), object.Ref.Compare) {
 		items = append(items, rec.saved[ref].Object)
 	}
 	return report.Encode(w, map[string]any{"apiVersion": "v1", "kind": "List", "items": items}, report.YAML)

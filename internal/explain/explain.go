@@ -3,7 +3,6 @@
 package explain
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -72,8 +71,8 @@ func Files(all []*unstructured.Unstructured, complete bool, request Request) (*R
 func (r Request) subjects(candidates []*unstructured.Unstructured) subjects {
 	var s subjects
 	for _, gap := range r.Gaps {
-		if kind, ours := keda.KindOf(gap.Kind); ours && kind.Namespaced && errors.Is(gap.Err, cluster.ErrNotFound) {
-			s.vanished = append(s.vanished, object.NewRef(gap.Kind, gap.Namespace, gap.Name))
+		if kind, ours := keda.KindOf(gap.GroupKind()); ours && kind.Namespaced && errors.Is(gap.Err, cluster.ErrNotFound) {
+			s.vanished = append(s.vanished, gap.Ref)
 		}
 	}
 	seen := map[object.Ref]bool{}
@@ -101,10 +100,10 @@ func (r Request) covers(delivery *unstructured.Unstructured, denied object.Ref) 
 	case !slices.Contains([]string{"", denied.Namespace, delivery.GetNamespace()}, scope.Namespace):
 		return false
 	}
-	return len(scope.Targets) == 0 || slices.ContainsFunc(scope.Targets, func(target cluster.Ref) bool {
+	return len(scope.Targets) == 0 || slices.ContainsFunc(scope.Targets, func(target object.Ref) bool {
 		// Helm does not say what it was creating, which may be just the object that is not there.
 		unnamed := denied.Name == "" && !cluster.Complete(r.Gaps)
-		return target.Kind == denied.GroupKind() && (target.Name == "" || target.Name == denied.Name || unnamed)
+		return target.GroupKind() == denied.GroupKind() && (target.Name == "" || target.Name == denied.Name || unnamed)
 	})
 }
 
@@ -162,8 +161,4 @@ func conclude(world *object.Snapshot, s subjects, policy health.Policy) *Result 
 		result.inParent = append(result.inParent, children[a.Ref()])
 	}
 	return result
-}
-
-func compareRefs(x, y object.Ref) int {
-	return cmp.Or(cmp.Compare(x.Namespace, y.Namespace), cmp.Compare(x.Kind, y.Kind), cmp.Compare(x.Name, y.Name), cmp.Compare(x.Group, y.Group))
 }

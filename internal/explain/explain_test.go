@@ -17,6 +17,7 @@ import (
 	"github.com/kedahealth/kedahealth/internal/corpus"
 	"github.com/kedahealth/kedahealth/internal/explain"
 	"github.com/kedahealth/kedahealth/internal/manifest"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
@@ -90,7 +91,7 @@ func (s *store) ListAll(_ context.Context, queries []cluster.Query) ([]cluster.L
 			continue
 		}
 		for _, u := range s.objects {
-			if query.Covers(cluster.RefOf(u)) {
+			if query.Covers(object.RefOf(u)) {
 				listings[i].Objects = append(listings[i].Objects, u)
 			}
 		}
@@ -128,7 +129,7 @@ func TestRequestsDoNotGrowWithObjects(t *testing.T) {
 	}{
 		"administrator":         {nil, "secret-key-missing"},
 		"one namespace at once": {func(q cluster.Query) bool { return q.Namespace == "" }, "secret-key-missing"},
-		"no Secrets":            {func(q cluster.Query) bool { return q.Kind.Kind == "Secret" }, "trigger-failing"},
+		"no Secrets":            {func(q cluster.Query) bool { return q.Kind == "Secret" }, "trigger-failing"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			var requests []int

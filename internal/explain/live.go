@@ -127,14 +127,14 @@ func (g *gatherer) plan() []object.Ref {
 			}
 		}
 	}
-	return slices.SortedFunc(maps.Keys(requests), compareRefs)
+	return slices.SortedFunc(maps.Keys(requests), object.Ref.Compare)
 }
 
 func (g *gatherer) fetch(ctx context.Context) error {
 	requests := g.plan()
 	queries := make([]cluster.Query, len(requests))
 	for i, ref := range requests {
-		queries[i].Ref = cluster.Ref{Kind: ref.GroupKind(), Namespace: ref.Namespace, Name: ref.Name}
+		queries[i].Ref = ref
 		switch {
 		case ref.GroupKind() == object.Event:
 			queries[i].Fields = withoutNoise("involvedObject")
@@ -163,8 +163,8 @@ func (g *gatherer) retryEvents(ctx context.Context, queries []cluster.Query, lis
 	var retries []cluster.Query
 	var places []int
 	for i, query := range queries {
-		if query.Kind == object.Event && errors.Is(listings[i].Err, cluster.ErrForbidden) {
-			query.Kind.Group, query.Fields = "events.k8s.io", withoutNoise("regarding")
+		if query.GroupKind() == object.Event && errors.Is(listings[i].Err, cluster.ErrForbidden) {
+			query.Group, query.Fields = "events.k8s.io", withoutNoise("regarding")
 			retries, places = append(retries, query), append(places, i)
 		}
 	}
@@ -240,7 +240,7 @@ func findDeliveries(ctx context.Context, from Lister, request Request) ([]*unstr
 			if listing.Err == nil || errors.Is(listing.Err, cluster.ErrNotInstalled) {
 				continue
 			}
-			hidden = append(hidden, query.Kind.Kind)
+			hidden = append(hidden, query.Kind)
 			if query.Namespace == "" && request.Scope.Namespace != "" {
 				query.Namespace = request.Scope.Namespace
 				narrower = append(narrower, query)
@@ -258,15 +258,15 @@ func findDeliveries(ctx context.Context, from Lister, request Request) ([]*unstr
 // deliveryQueries spares a question about objects that exist the listing of every Application.
 func deliveryQueries(request Request) []cluster.Query {
 	scope := request.Scope
-	if scope == nil || len(scope.Targets) > 0 && !slices.ContainsFunc(scope.Targets, func(t cluster.Ref) bool { return !findings.IsDelivery(t.Kind) }) {
+	if scope == nil || len(scope.Targets) > 0 && !slices.ContainsFunc(scope.Targets, func(t object.Ref) bool { return !findings.IsDelivery(t.GroupKind()) }) {
 		return nil
 	}
-	named := len(scope.Targets) > 0 && !slices.ContainsFunc(scope.Targets, func(t cluster.Ref) bool { return t.Name == "" })
+	named := len(scope.Targets) > 0 && !slices.ContainsFunc(scope.Targets, func(t object.Ref) bool { return t.Name == "" })
 	existing := scope.Labels != "" || named && cluster.Complete(request.Gaps)
 	var queries []cluster.Query
 	for _, kind := range findings.DeliveryKinds() {
 		if !existing || slices.ContainsFunc(request.Objects, func(u *unstructured.Unstructured) bool { return deliveredBy(kind, u) }) {
-			queries = append(queries, cluster.Query{Ref: cluster.Ref{Kind: kind}})
+			queries = append(queries, cluster.Query{Ref: object.NewRef(kind, "", "")})
 		}
 	}
 	return queries

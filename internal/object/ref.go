@@ -2,6 +2,7 @@ package object
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -11,7 +12,8 @@ import (
 	"github.com/kedahealth/kedahealth/internal/tree"
 )
 
-// Ref names an object. It is comparable, to serve as a map key.
+// Ref names an object. Without a name it stands for every object of the kind, and
+// without a namespace for those of every namespace. It is comparable, to serve as a map key.
 type Ref struct {
 	Group     string `json:"group,omitempty"`
 	Kind      string `json:"kind"`
@@ -42,20 +44,64 @@ func RefOf(u *unstructured.Unstructured) Ref {
 	if kind == (schema.GroupKind{Group: "events.k8s.io", Kind: "Event"}) {
 		kind = Event
 	}
-	if k, ok := keda.KindOf(kind); ok && !k.Namespaced {
-		return NewRef(kind, "", u.GetName()) // kustomize stamps a namespace on kinds that it does not know
-	}
-	return NewRef(kind, u.GetNamespace(), u.GetName())
+	// In drops the namespace that kustomize stamps on cluster-scoped kinds it does not know.
+	return NewRef(kind, "", u.GetName()).In(u.GetNamespace())
 }
 
 // GroupKind is the kind of the object.
 func (r Ref) GroupKind() schema.GroupKind { return schema.GroupKind{Group: r.Group, Kind: r.Kind} }
 
+// String gives "ScaledObject shop/worker", or "ScaledObject in namespace shop".
 func (r Ref) String() string {
-	if r.Namespace == "" {
+	switch {
+	case r.Name != "" && r.Namespace != "":
+		return r.Kind + " " + r.Namespace + "/" + r.Name
+	case r.Name != "":
 		return r.Kind + " " + r.Name
+	case r.Namespace != "":
+		return r.Kind + " in namespace " + r.Namespace
+	default:
+		return r.Kind
 	}
-	return r.Kind + " " + r.Namespace + "/" + r.Name
+}
+
+// Compare orders references as output lists them: by namespace, kind and name. KEDA's
+// kinds come last, in the order of [keda.Kinds].
+func (r Ref) Compare(other Ref) int {
+	switch {
+	case r.Namespace != other.Namespace:
+		return strings.Compare(r.Namespace, other.Namespace)
+	case r.Kind != other.Kind || r.Group != other.Group:
+		return cmp.Or(cmp.Compare(r.rank(), other.rank()), strings.Compare(r.Kind, other.Kind), strings.Compare(r.Group, other.Group))
+	}
+	return strings.Compare(r.Name, other.Name)
+}
+
+func (r Ref) rank() int { return slices.IndexFunc(kedaKinds, r.Is) }
+
+var kedaKinds = keda.Kinds()
+
+// Covers reports whether r names other, or a set that holds it. A manifest without a
+// namespace may be meant for any.
+func (r Ref) Covers(other Ref) bool {
+	return r.GroupKind() == other.GroupKind() &&
+		(r.Namespace == "" || other.Namespace == "" || r.Namespace == other.Namespace) &&
+		(r.Name == "" || r.Name == other.Name)
+}
+
+// In places r in a namespace, unless it has one or is of a KEDA kind that takes none.
+func (r Ref) In(namespace string) Ref {
+	r.Namespace = cmp.Or(r.Namespace, namespace)
+	if kind, ok := keda.KindOf(r.GroupKind()); ok && !kind.Namespaced {
+		r.Namespace = ""
+	}
+	return r
+}
+
+// Set stands for every object of r's kind in r's namespace.
+func (r Ref) Set() Ref {
+	r.Name = ""
+	return r
 }
 
 // Is reports whether the object is of one of KEDA's kinds.

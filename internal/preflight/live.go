@@ -22,7 +22,7 @@ import (
 
 // Source reads a cluster. A [cluster.Client] is one.
 type Source interface {
-	Get(ctx context.Context, ref cluster.Ref, subresource ...string) (*unstructured.Unstructured, error)
+	Get(ctx context.Context, ref object.Ref, subresource ...string) (*unstructured.Unstructured, error)
 	ListAll(ctx context.Context, queries []cluster.Query) ([]cluster.Listing, error)
 	Discover(ctx context.Context, kind schema.GroupKind) (cluster.Resource, error)
 }
@@ -60,7 +60,7 @@ func CheckLive(ctx context.Context, source Source, change Change) (LiveResult, e
 func (l *liveCluster) list(queries []cluster.Query) (objects []*unstructured.Unstructured, gaps []string, err error) {
 	listings, err := l.source.ListAll(l.ctx, queries)
 	for i, listing := range listings {
-		kind := queries[i].Kind
+		kind := queries[i].GroupKind()
 		compared := slices.Contains(comparedKinds(), kind)
 		switch {
 		case listing.Err == nil, errors.Is(listing.Err, cluster.ErrNotInstalled):
@@ -86,11 +86,11 @@ func comparedKinds() []schema.GroupKind {
 // queriesFor lists by kind and namespace, so that requests do not grow with the number of workloads.
 func queriesFor(manifests []manifest.Document) []cluster.Query {
 	var queries []cluster.Query
-	asked := map[cluster.Ref]bool{}
+	asked := map[object.Ref]bool{}
 	for _, m := range manifests {
 		if ref := object.RefOf(m.Object); isAutoscaler(ref) && ref.GroupKind() != object.HPA {
 			for _, kind := range append(comparedKinds(), object.TargetOf(m.Object).GroupKind()) {
-				if all := (cluster.Ref{Kind: kind, Namespace: ref.Namespace}); !asked[all] && kind != object.Secret {
+				if all := object.NewRef(kind, ref.Namespace, ""); !asked[all] && kind != object.Secret {
 					asked[all] = true
 					queries = append(queries, cluster.Query{Ref: all})
 				}
@@ -132,7 +132,7 @@ func (l *liveCluster) Get(ref object.Ref) object.Lookup {
 	if l.err != nil || ref.Name == "" {
 		return object.Lookup{Why: notRead}
 	}
-	obj, err := l.source.Get(l.ctx, cluster.Ref{Kind: ref.GroupKind(), Namespace: ref.Namespace, Name: ref.Name})
+	obj, err := l.source.Get(l.ctx, ref)
 	var found object.Lookup
 	switch {
 	case err == nil:

@@ -10,21 +10,22 @@ import (
 
 	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/manifest"
+	"github.com/kedahealth/kedahealth/internal/object"
 )
 
 // saved is a Source over fixed objects, which serves no custom workloads. The end-to-end suite uses a real one.
 type saved []manifest.Document
 
-func (s saved) matching(ref cluster.Ref) (objects []*unstructured.Unstructured) {
+func (s saved) matching(ref object.Ref) (objects []*unstructured.Unstructured) {
 	for _, d := range s {
-		if ref.Covers(cluster.RefOf(d.Object)) {
+		if ref.Covers(object.RefOf(d.Object)) {
 			objects = append(objects, d.Object)
 		}
 	}
 	return objects
 }
 
-func (s saved) Get(_ context.Context, ref cluster.Ref, _ ...string) (*unstructured.Unstructured, error) {
+func (s saved) Get(_ context.Context, ref object.Ref, _ ...string) (*unstructured.Unstructured, error) {
 	if objects := s.matching(ref); len(objects) > 0 {
 		return objects[0], nil
 	}

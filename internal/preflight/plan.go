@@ -37,7 +37,7 @@ func (p *pass) plan() []batch {
 	// Each tool writes the kinds that the webhook reads before any ScaledObject.
 	slices.SortStableFunc(changed, func(a, b *declaration) int {
 		if a.ofKEDA && b.ofKEDA && p.Tool != Helm {
-			return compareRefs(a.ref, b.ref)
+			return a.ref.Compare(b.ref)
 		}
 		return cmp.Compare(btoi(a.ofKEDA), btoi(b.ofKEDA))
 	})

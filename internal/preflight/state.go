@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"maps"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -176,7 +175,7 @@ func (p *pass) start() *webhook.Cluster {
 			return defined[kind.GroupKind()] || p.Before.live.serves(kind)
 		}
 	}
-	refs := slices.SortedFunc(maps.Keys(p.existing), compareRefs)
+	refs := slices.SortedFunc(maps.Keys(p.existing), object.Ref.Compare)
 	for _, ref := range refs {
 		p.write(cluster, p.existing[ref])
 	}
@@ -186,10 +185,6 @@ func (p *pass) start() *webhook.Cluster {
 		}
 	}
 	return cluster
-}
-
-func compareRefs(a, b object.Ref) int {
-	return cmp.Or(strings.Compare(a.Kind, b.Kind), strings.Compare(a.Namespace, b.Namespace), strings.Compare(a.Name, b.Name), strings.Compare(a.Group, b.Group))
 }
 
 // write stores an object, with what the controllers then do about it.

@@ -14,6 +14,7 @@ import (
 	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/findings"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
@@ -22,7 +23,7 @@ const defaultPollingInterval = 30 * time.Second
 // Reader is the part of a [cluster.Client] that finds failed polls.
 type Reader interface {
 	ListAll(context.Context, []cluster.Query) ([]cluster.Listing, error)
-	Get(ctx context.Context, ref cluster.Ref, subresource ...string) (*unstructured.Unstructured, error)
+	Get(ctx context.Context, ref object.Ref, subresource ...string) (*unstructured.Unstructured, error)
 }
 
 // awaitPolls holds back each Healthy object whose last poll failed, until KEDA
@@ -45,7 +46,7 @@ func (t *tracker) awaitPolls(ctx context.Context, now time.Time) []report.Item {
 			continue
 		}
 		polled = append(polled, e)
-		query := cluster.Query{Ref: cluster.Ref{Kind: schema.GroupKind{Kind: "Event"}, Namespace: ref.Namespace}, Fields: "type=Warning"}
+		query := cluster.Query{Ref: object.NewRef(schema.GroupKind{Kind: "Event"}, ref.Namespace, ""), Fields: "type=Warning"}
 		if !slices.Contains(queries, query) {
 			queries = append(queries, query)
 		}
@@ -74,8 +75,8 @@ func (t *tracker) awaitPolls(ctx context.Context, now time.Time) []report.Item {
 	return held
 }
 
-func (t *tracker) dependsOnPolls(ref cluster.Ref, e *entry) bool {
-	if ref.Kind != keda.ScaledObject.GroupKind() && ref.Kind != keda.ScaledJob.GroupKind() || e.item.State != health.Healthy {
+func (t *tracker) dependsOnPolls(ref object.Ref, e *entry) bool {
+	if ref.GroupKind() != keda.ScaledObject.GroupKind() && ref.GroupKind() != keda.ScaledJob.GroupKind() || e.item.State != health.Healthy {
 		return false
 	}
 	return t.Policy.For(e.obj).Degraded != health.DegradedPass
@@ -84,7 +85,7 @@ func (t *tracker) dependsOnPolls(ref cluster.Ref, e *entry) bool {
 // lastEdit is when the spec was last written, if the object records that. A
 // failure before then was the previous spec's.
 func (t *tracker) lastEdit(ctx context.Context, obj *unstructured.Unstructured) (edited time.Time) {
-	full, err := t.Reader.Get(ctx, cluster.RefOf(obj)) // a listing leaves managedFields out
+	full, err := t.Reader.Get(ctx, object.RefOf(obj)) // a listing leaves managedFields out
 	if err != nil {
 		return time.Time{}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
@@ -23,8 +24,8 @@ const staleFailureGrace = time.Second
 // tracker holds what a wait knows. It is told the time, and does no I/O.
 type tracker struct {
 	Options
-	entries  map[cluster.Ref]*entry
-	children map[cluster.Ref]*child
+	entries  map[object.Ref]*entry
+	children map[object.Ref]*child
 	// leftovers were being deleted before the wait, and nobody named them. Their
 	// going, as after a rename, is no failure.
 	leftovers map[types.UID]bool
@@ -48,7 +49,7 @@ type entry struct {
 }
 
 func newTracker(options Options) *tracker {
-	return &tracker{Options: options, entries: map[cluster.Ref]*entry{}, children: map[cluster.Ref]*child{}, leftovers: map[types.UID]bool{}}
+	return &tracker{Options: options, entries: map[object.Ref]*entry{}, children: map[object.Ref]*child{}, leftovers: map[types.UID]bool{}}
 }
 
 func (e *entry) is(want status.Status, now time.Time) bool {
@@ -60,7 +61,7 @@ func (e *entry) awaited() bool { return e.obj == nil && !e.final }
 // apply takes in an update and returns the verdicts that it changed.
 func (t *tracker) apply(update cluster.Update, now time.Time) []report.Item {
 	var changed []report.Item
-	set := func(ref cluster.Ref, next *entry) {
+	set := func(ref object.Ref, next *entry) {
 		before := t.entries[ref]
 		if before != nil && before.final {
 			return
@@ -85,10 +86,10 @@ func (t *tracker) apply(update cluster.Update, now time.Time) []report.Item {
 		}
 	}
 	for _, change := range update.Changes {
-		ref := cluster.RefOf(change.Object)
+		ref := object.RefOf(change.Object)
 		switch {
 		case change.Child:
-			ref.Kind = keda.HTTPScaledObject.GroupKind()
+			ref = object.NewRef(keda.HTTPScaledObject.GroupKind(), ref.Namespace, ref.Name)
 			if parent := t.entries[ref]; t.followChild(ref, change, now) && parent != nil && parent.obj != nil {
 				next := t.judge(ref, parent.obj, now)
 				t.unsettle(next, now)
@@ -102,7 +103,7 @@ func (t *tracker) apply(update cluster.Update, now time.Time) []report.Item {
 			set(ref, deleted(change.Object, now))
 		default:
 			// With -A, a name is awaited in no namespace in particular.
-			if anywhere := (cluster.Ref{Kind: ref.Kind, Name: ref.Name}); anywhere != ref {
+			if anywhere := object.NewRef(ref.GroupKind(), "", ref.Name); anywhere != ref {
 				delete(t.entries, anywhere)
 			}
 			if !t.listed && !change.Named && change.Object.GetDeletionTimestamp() != nil {
@@ -113,20 +114,20 @@ func (t *tracker) apply(update cluster.Update, now time.Time) []report.Item {
 	}
 	if update.Listed {
 		t.listed, t.managers, t.gaps = true, update.Managers, update.Gaps
-		absent := map[cluster.Ref]bool{}
+		absent := map[object.Ref]bool{}
 		for _, gap := range update.Gaps {
 			if gap.Awaited() {
 				absent[gap.Ref] = true
 				set(gap.Ref, awaited(gap))
 			}
 		}
-		maps.DeleteFunc(t.entries, func(ref cluster.Ref, e *entry) bool { return e.awaited() && !absent[ref] })
+		maps.DeleteFunc(t.entries, func(ref object.Ref, e *entry) bool { return e.awaited() && !absent[ref] })
 	}
 	return changed
 }
 
 // judge makes the entry for a new state of an object.
-func (t *tracker) judge(ref cluster.Ref, obj *unstructured.Unstructured, now time.Time) *entry {
+func (t *tracker) judge(ref object.Ref, obj *unstructured.Unstructured, now time.Time) *entry {
 	var before entry
 	if e := t.entries[ref]; e != nil {
 		before = *e
@@ -166,7 +167,7 @@ func (t *tracker) unsettle(e *entry, now time.Time) {
 
 func awaited(gap cluster.Gap) *entry {
 	item := report.Item{
-		APIVersion: gap.APIVersion(), Kind: gap.Kind.Kind, Namespace: gap.Namespace, Name: gap.Name,
+		APIVersion: gap.APIVersion(), Kind: gap.Kind, Namespace: gap.Namespace, Name: gap.Name,
 		Findings: []report.Finding{},
 	}
 	if errors.Is(gap.Err, cluster.ErrNotReconciled) {
@@ -191,7 +192,7 @@ func (t *tracker) count(now time.Time) (ready, failed int) {
 func (t *tracker) result(ending Ending, start, now time.Time) Result {
 	result := Result{Ending: ending, Elapsed: now.Sub(start), Gaps: t.gaps, Lost: t.lost}
 	result.Suspects.Managers = t.managers
-	for _, ref := range slices.SortedFunc(maps.Keys(t.entries), cluster.Ref.Compare) {
+	for _, ref := range slices.SortedFunc(maps.Keys(t.entries), object.Ref.Compare) {
 		e := t.entries[ref]
 		result.Items = append(result.Items, e.item)
 		// After a failure, an object that only had to settle is no part of the problem.
@@ -207,7 +208,7 @@ func (t *tracker) result(ending Ending, start, now time.Time) Result {
 		switch {
 		case e.obj != nil:
 			result.Suspects.Objects = append(result.Suspects.Objects, e.obj)
-		case health.Supports(ref.Kind):
+		case health.Supports(ref.GroupKind()):
 			result.Suspects.Gaps = append(result.Suspects.Gaps, cluster.Gap{Ref: ref, Err: cluster.ErrNotFound})
 		}
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
@@ -50,15 +51,15 @@ func lifetime(obj *unstructured.Unstructured, end time.Time) string {
 
 // vanishedBeforeStart finds the applied objects that did not last until the
 // first listing.
-func (t *tracker) vanishedBeforeStart(first cluster.Update, now time.Time) map[cluster.Ref]*entry {
-	fresh := map[cluster.Ref]*unstructured.Unstructured{}
+func (t *tracker) vanishedBeforeStart(first cluster.Update, now time.Time) map[object.Ref]*entry {
+	fresh := map[object.Ref]*unstructured.Unstructured{}
 	for _, obj := range t.Applied {
 		// The result of a server-side dry run has a UID too, but no version.
 		if obj.GetResourceVersion() != "" && now.Sub(obj.GetCreationTimestamp().Time).Abs() < justCreated {
-			fresh[cluster.RefOf(obj)] = obj
+			fresh[object.RefOf(obj)] = obj
 		}
 	}
-	gone := map[cluster.Ref]*entry{}
+	gone := map[object.Ref]*entry{}
 	for _, gap := range first.Gaps {
 		if obj := fresh[gap.Ref]; obj != nil && gap.Missing() {
 			gone[gap.Ref] = vanished(obj, "Deleted", "Was deleted before the wait began; it lived no more than "+
@@ -66,7 +67,7 @@ func (t *tracker) vanishedBeforeStart(first cluster.Update, now time.Time) map[c
 		}
 	}
 	for _, change := range first.Changes {
-		ref := cluster.RefOf(change.Object)
+		ref := object.RefOf(change.Object)
 		if obj := fresh[ref]; obj != nil && obj.GetUID() != change.Object.GetUID() {
 			gone[ref] = replaced(obj, change.Object)
 		}
@@ -86,7 +87,7 @@ type child struct {
 }
 
 // followChild reports whether a child came or went.
-func (t *tracker) followChild(parent cluster.Ref, change cluster.Change, now time.Time) bool {
+func (t *tracker) followChild(parent object.Ref, change cluster.Change, now time.Time) bool {
 	c, obj := t.children[parent], change.Object
 	if c == nil {
 		c = new(child)

@@ -17,6 +17,7 @@ import (
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/corpus"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/wait"
 )
@@ -67,7 +68,7 @@ func listed(second float64, changes ...cluster.Change) step {
 	return step{second, cluster.Update{Changes: changes, Listed: true}}
 }
 
-func (s step) lacking(ref cluster.Ref, why error) step {
+func (s step) lacking(ref object.Ref, why error) step {
 	s.Gaps = append(s.Gaps, cluster.Gap{Ref: ref, Err: why})
 	return s
 }
@@ -132,10 +133,10 @@ func TestFor(t *testing.T) {
 		degraded = scaledObject("False", "TriggerError", "dial https://user:hunter2@source")
 		failed   = scaledObject("False", "ScaledObjectCheckFailed", "ScaledObject doesn't have correct triggers specification")
 		parent   = states(corpus.Object(t, "reconstructed/addon-0.8-child-vanished.yaml", "HTTPScaledObject"))
-		web      = cluster.RefOf(healthy().Object)
-		anywhere = cluster.Ref{Kind: web.Kind, Name: web.Name}
-		jobs     = cluster.Ref{Kind: web.Kind, Namespace: "bank"}
-		apps     = cluster.Ref{Kind: flux.Kustomization, Namespace: "shop", Name: "apps"}
+		web      = object.RefOf(healthy().Object)
+		anywhere = object.NewRef(web.GroupKind(), "", web.Name)
+		jobs     = object.NewRef(web.GroupKind(), "bank", "")
+		apps     = object.NewRef(flux.Kustomization, "shop", "apps")
 	)
 	// Each wait has five seconds to settle, and a minute in all.
 	tests := []struct {
@@ -296,7 +297,7 @@ func (f failedPoll) ListAll(context.Context, []cluster.Query) ([]cluster.Listing
 	}}}}}, nil
 }
 
-func (f failedPoll) Get(context.Context, cluster.Ref, ...string) (*unstructured.Unstructured, error) {
+func (f failedPoll) Get(context.Context, object.Ref, ...string) (*unstructured.Unstructured, error) {
 	write := func(at metav1.Time, field string) any {
 		return map[string]any{"time": at.Format(time.RFC3339), "fieldsV1": map[string]any{field: map[string]any{}}}
 	}

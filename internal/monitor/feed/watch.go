@@ -88,7 +88,7 @@ func (c *Cluster) attempt(ctx context.Context, w *watch, to *judge.Judge) error 
 	w.resource = resource.GroupResource().String()
 	c.mu.Unlock()
 
-	query := cluster.Query{Ref: cluster.Ref{Kind: kind, Namespace: w.scope.Namespace, Name: w.scope.Name}}
+	query := cluster.Query{Ref: object.NewRef(kind, w.scope.Namespace, w.scope.Name)}
 	if kind == object.Event {
 		query.Fields = busyKindsLeftOut
 	}
