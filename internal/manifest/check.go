@@ -50,7 +50,7 @@ func check(t tree, fields map[string]any, required bool) (isObject bool, err err
 	}
 	for _, key := range []string{"name", "namespace"} {
 		if text, _ := metadata[key].(string); hasHelmAction(text) {
-			return false, faultAt(t.outline.lineOf("metadata", key), causeTemplate)
+			return false, templateAt(t.outline.lineOf("metadata", key))
 		}
 	}
 	quoteConditionStatuses(fields)
@@ -59,7 +59,7 @@ func check(t tree, fields map[string]any, required bool) (isObject bool, err err
 	}
 	// A cluster's own dump may quote a template in a message, and has been rendered.
 	if m, found := t.outline.flagged(isTemplate); found && metadata["uid"] == nil {
-		return false, faultAt(int(m.line), causeTemplate)
+		return false, templateAt(int(m.line))
 	}
 	if m, found := t.outline.flagged(isRepeated); found {
 		return false, faultAt(int(m.line), "%s: duplicate key %.64q", meta.kind, m.key)
@@ -78,7 +78,7 @@ func checkType(t tree, fields map[string]any, meta typeMeta, required bool) erro
 	for _, key := range []string{"apiVersion", "kind"} {
 		switch text, isText := fields[key].(string); {
 		case hasHelmAction(text):
-			return faultAt(t.outline.lineOf(key), causeTemplate)
+			return templateAt(t.outline.lineOf(key))
 		case required && strings.ContainsFunc(text, isNotASCII):
 			return faultAt(t.outline.lineOf(key), "%s has a character that is not ASCII: %+.64q", key, text)
 		case !required || text != "":

@@ -2,88 +2,61 @@ package manifest
 
 import (
 	"bytes"
+	"cmp"
+	"context"
 	"errors"
+	"io"
+	"runtime"
 	"slices"
 
-	"k8s.io/apimachinery/pkg/runtime/schema"
+	"golang.org/x/sync/errgroup"
 )
 
-// defaultBatchSize is how much of a long list or stream is parsed at a time.
+// defaultBatchSize is how much of a long YAML list is parsed at a time.
 const defaultBatchSize = 32 << 10
 
 // decoder reads one file. It does not change, so its goroutines can share it.
 type decoder struct {
+	Options
 	file      string
-	keep      func(schema.GroupVersionKind) bool
-	fragments bool
 	batchSize int
+	allowance int // for the aliases of each document
 }
 
-// format is what differs between reading YAML and reading JSON.
-type format struct {
-	parse     func(piece, func(tree) error) error
-	splitList func(piece, int) (list, bool)
-	// sequence makes a batch of items a document.
-	sequence func(piece) piece
+// decode returns the objects in r. Those outside a watch have no Type.
+func decode(name string, r io.Reader, opts Options) ([]Event, error) {
+	return decoder{Options: opts, file: name, batchSize: defaultBatchSize}.decode(r)
 }
 
-func yamlFormat() format {
-	return format{parseYAML, splitYAMLList, func(batch piece) piece { return batch }}
-}
-
-func jsonFormat() format {
-	return format{parseJSON, splitJSONList, func(batch piece) piece {
-		return piece{slices.Concat([]byte("["), batch.text, []byte("]")), batch.line}
-	}}
-}
-
-// decode returns the objects in data. Those outside a watch have no Type.
-func decode(name string, data []byte, opts Options) ([]Event, error) {
-	return decoder{file: name, keep: opts.Keep, fragments: opts.Fragments, batchSize: defaultBatchSize}.decode(data)
-}
-
-func (d decoder) decode(data []byte) (events []Event, err error) {
-	if len(data) > maxSize {
-		return nil, &Error{File: d.file, Cause: tooLarge}
+func (d decoder) decode(r io.Reader) (events []Event, err error) {
+	text, err := readText(r, maxSize)
+	if documents := splitDocuments(text); len(documents) > 0 {
+		d.allowance = aliasesPerFile / len(documents)
+		events, err = each(documents, d.document)
 	}
-	text, err := toText(data)
-	if err == nil {
-		events, err = each(splitDocuments(text), d.document)
+	if err != nil {
+		return nil, inFile(d.file, err)
 	}
-	if fault, ok := errors.AsType[*Error](err); ok {
-		fault.File = d.file
-		return nil, fault
-	}
-	return events, err
-}
-
-func each(pieces []piece, read func(piece) ([]Event, error)) ([]Event, error) {
-	if len(pieces) == 1 {
-		return read(pieces[0])
-	}
-	events, err := inParallel(pieces, read)
-	return slices.Concat(events...), err
+	return events, nil
 }
 
 // document reads the text between two document markers.
-func (d decoder) document(p piece) ([]Event, error) {
-	var events []Event
-	var err error
+func (d decoder) document(p piece) (events []Event, err error) {
 	if value, ok := startOfJSON(p); ok {
-		events, err = each(splitJSONStream(value, d.batchSize), func(p piece) ([]Event, error) {
-			return d.read(p, jsonFormat())
-		})
+		c := collector{decoder: d}
+		err = parseJSON(value, c.document)
+		events = c.events
 		// YAML's flow style can start like JSON. If it is neither, JSON's error is the useful one.
 		if hasOtherReading(err) && !hasJSONExtension(d.file) {
-			if asYAML, yamlErr := d.read(p, yamlFormat()); yamlErr == nil {
+			if asYAML, yamlErr := d.readYAML(p); yamlErr == nil {
 				return asYAML, nil
 			}
 		}
 	} else {
-		events, err = d.read(p, yamlFormat())
+		events, err = d.readYAML(p)
 	}
 	if syntax, ok := errors.AsType[*syntaxError](err); ok {
-		return nil, diagnose(p, syntax)
+		return nil, withHint(p, syntax)
 	}
 	if err == nil && len(events) == 0 {
 		err = kubectlOutput(p)
@@ -110,25 +83,23 @@ func hasOtherReading(err error) bool {
 	return ok && syntax.otherReading
 }
 
-// read parses p in batches if it is a long list, and otherwise whole.
-func (d decoder) read(p piece, f format) ([]Event, error) {
-	if len(p.text) > d.batchSize {
-		if l, ok := f.splitList(p, d.batchSize); ok {
-			if events, err := d.readList(l, f); !errors.Is(err, errNotAList) && !hasOtherReading(err) {
-				return events, err
-			}
+// readYAML parses p in batches if it is a long list, and otherwise whole.
+func (d decoder) readYAML(p piece) ([]Event, error) {
+	if l, ok := splitList(p, d.batchSize); ok {
+		if events, err := d.readList(l); !errors.Is(err, errNotAList) && !errors.Is(err, ErrLimit) && !hasOtherReading(err) {
+			return events, err
 		}
 	}
 	c := collector{decoder: d}
-	err := f.parse(p, c.document)
+	err := parseYAML(p, d.allowance, c.document)
 	return c.events, err
 }
 
 var errNotAList = errors.New("the sequence is not the items of a list")
 
-func (d decoder) readList(l list, f format) ([]Event, error) {
+func (d decoder) readList(l list) ([]Event, error) {
 	var headers []tree
-	err := f.parse(l.header, func(t tree) error {
+	err := parseYAML(l.header, 0, func(t tree) error {
 		headers = append(headers, t)
 		return nil
 	})
@@ -144,7 +115,25 @@ func (d decoder) readList(l list, f format) ([]Event, error) {
 	}
 	return each(l.batches, func(batch piece) ([]Event, error) {
 		c := collector{decoder: d}
-		err := f.parse(f.sequence(batch), func(items tree) error { return c.items(items, header.itemType) })
+		err := parseYAML(batch, 0, func(items tree) error { return c.items(items, header.itemType) })
 		return c.events, err
 	})
+}
+
+// each maps read over items on every core. Its outcome is that of a plain loop:
+// the results in order, or the error of the first item that fails.
+func each[In, Out any](items []In, read func(In) ([]Out, error)) ([]Out, error) {
+	results, errs := make([][]Out, len(items)), make([]error, len(items))
+	group, failed := errgroup.WithContext(context.Background())
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i := 0; i < len(items) && failed.Err() == nil; i++ {
+		group.Go(func() error {
+			results[i], errs[i] = read(items[i])
+			return errs[i]
+		})
+	}
+	if group.Wait() != nil {
+		return nil, cmp.Or(errs...)
+	}
+	return slices.Concat(results...), nil
 }

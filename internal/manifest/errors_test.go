@@ -28,20 +28,20 @@ func faults() []example {
 		{"later document", a + "---\n" + a + "x: [1, 2\ny: 3\n", "in:10: invalid YAML: did not find expected ',' or ']'"},
 		{"later item", list + "   bad: x\nkind: List\n", "in:11: invalid YAML"},
 		{"first of two", "a: b: c\n---\n" + a + "---\na: b: c\n", "in:1: "},
-		{"tab", a + "spec:\n\tx: 1\n", "in:6: invalid YAML: found character that cannot start any token (the line is indented with a tab)"},
-		{"no-break space", "apiVersion: v1\nkind:\u00a0Pod\nmetadata: {}\n", "(line 2 has a no-break space)"},
+		{"tab", a + "spec:\n\tx: 1\n", "in:6: invalid YAML: found character that cannot start any token"},
+		{"no-break space", "apiVersion: v1\nkind:\u00a0Pod\nmetadata: {}\n", "in:2: invalid YAML"},
 		{"open quote", secret + `"` + password + "\ntype: Opaque\n", "in:4: invalid YAML: a quoted string has no end"},
 		{"a password like an alias", secret + "*" + password + "\n", "in:4: invalid YAML: an alias names no anchor"},
 		{"a password like a key", secret + "{[" + password + "]: x}\n", "in:4: invalid YAML: a key is a list or a mapping"},
 		{"merge of a scalar", a + "<<: " + password, "in:5: invalid YAML: the merge key"},
 		{"plain text", a + "---\n" + password + "\n", "in:6: plain text"},
-		{"fence", "```yaml\n" + a + "```\n", "in:1: a Markdown code fence"},
-		{"conflict", a + "<<<<<<< HEAD\nspec: {}\n=======\n", "in:5: an unresolved Git merge conflict"},
+		{"fence", "```yaml\n" + a + "```\n", "in:1: invalid YAML"},
+		{"conflict", a + "<<<<<<< HEAD\nspec: {}\n=======\n", "in:5: invalid YAML"},
 
-		{"JSON value", ja + "\n{\"password\":\n" + password + "}", "in:3: invalid JSON: expected a value"},
-		{"JSON comment", "// exported\n" + ja + "\n" + ja, "in:1: a // comment"},
-		{"JSON comma", "{\"a\": \"b\"\n\"c\": 2}", "in:2: invalid JSON: expected ',' or '}'"},
-		{"JSON escape", `{"a": "\q` + password + `"}`, "in:1: invalid JSON: expected a string"},
+		{"JSON value", ja + "\n{\"password\":\n" + password + "}", "in:3: invalid JSON: invalid character at start of value"},
+		{"JSON comment", "// exported\n" + ja + "\n" + ja, "in:1: plain text"},
+		{"JSON comma", "{\"a\": \"b\"\n\"c\": 2}", "in:2: invalid JSON: invalid character after object value (expecting ',' or '}')"},
+		{"JSON escape", `{"a": "\q` + password + `"}`, "in:1: invalid JSON: invalid escape sequence in string"},
 		{"text after JSON", ja + "\n" + password, "in:2: invalid JSON"},
 		{"truncated JSON", "[" + ja + ",\n" + ja[:40] + "\n", "in:2: invalid JSON: it ends in the middle of a value"},
 		{"truncated List", list, "in:2: the list that starts here has no `kind: List`"},
@@ -65,14 +65,15 @@ func faults() []example {
 		{"kubectl's error", "Error from server (Forbidden): scaledobjects.keda.sh is forbidden\n", "in:1: this is a message from kubectl"},
 
 		{"binary", "\x7fELF\x02\x01\x00", "in:1: binary data"},
-		{"gzip", "\x1f\x8b\x08", "in:1: binary data (gzip)"},
-		{"colour", a + "\x1b[36mspec\x1b[0m:\n", "in:5: terminal colour codes"},
+		{"gzip", "\x1f\x8b\x08", "in:1: binary data"},
+		{"colour", a + "\x1b[36mspec\x1b[0m:\n", "in:5: invalid YAML: control characters are not allowed"},
 		{"Latin-1", a + "# caf\xe9\n", "in:5: binary data or text in a legacy encoding"},
-		{"half a UTF-16 unit", inUTF16(a, binary.LittleEndian) + "x", "in:5: broken or truncated UTF-16"},
-		{"half a surrogate pair", inUTF16(a, binary.BigEndian) + "\xd8\x3d\x00a", "in:5: broken or truncated UTF-16"},
+		{"UTF-16 without a mark", inUTF16(a, binary.LittleEndian), "in:1: binary data, or UTF-16 without a byte order mark"},
+		{"half a UTF-16 unit", inUTF16(byteOrderMark+a, binary.LittleEndian) + "x", "in:5: invalid YAML"},
 
 		{"alias bomb", aliasBomb("[%s]"), "an alias bomb"},
 		{"merge bomb", aliasBomb("{<<: [%s]}"), "an alias bomb"},
+		{"many small bombs", strings.Repeat("---\n"+strings.Join(strings.SplitAfter(aliasBomb("[%s]"), "\n")[:4], ""), 500), "an alias bomb"},
 		{"alias cycle", "a: &a [*a]\n", "in:1: a YAML alias contains itself"},
 		{"merge cycle", "a: &a {<<: *a}\n", "in:1: a YAML alias contains itself"},
 		{"deep YAML", "a: " + strings.Repeat("[", 600) + strings.Repeat("]", 600), "in:1: nested deeper than the limit of 500"},
@@ -120,7 +121,7 @@ func TestFaults(t *testing.T) {
 
 func TestJSONFileIsNotRetriedAsYAML(t *testing.T) {
 	_, err := ReadBytes("a.JSON", []byte(`{"replicas": NaN}`), Options{})
-	if err == nil || err.Error() != "a.JSON:1: invalid JSON: expected a value" {
+	if err == nil || err.Error() != "a.JSON:1: invalid JSON: invalid character at start of value" {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,9 +1,6 @@
 package manifest
 
 import (
-	"bufio"
-	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -13,10 +10,7 @@ import (
 // StdinName is the File of a document that came from standard input.
 const StdinName = "<stdin>"
 
-const (
-	stdinPath = "-"
-	tooLarge  = "larger than the limit of 2 GiB for one file; split it by namespace or kind"
-)
+const stdinPath = "-"
 
 // expand replaces each folder among paths with the manifests below it.
 func expand(paths []string) ([]string, error) {
@@ -28,7 +22,7 @@ func expand(paths []string) ([]string, error) {
 		}
 		info, err := os.Stat(path)
 		if err != nil {
-			return nil, systemError(path, err)
+			return nil, inFile(path, err)
 		}
 		if !info.IsDir() {
 			w.addFile(path, resolve(path))
@@ -64,7 +58,7 @@ func (w *walker) addFolder(folder, resolved string) error {
 	}
 	entries, err := os.ReadDir(folder)
 	if err != nil {
-		return systemError(folder, err)
+		return inFile(folder, err)
 	}
 	for _, entry := range entries {
 		name, mode := entry.Name(), entry.Type()
@@ -72,7 +66,7 @@ func (w *walker) addFolder(folder, resolved string) error {
 		if mode&fs.ModeSymlink != 0 {
 			info, err := os.Stat(path)
 			if err != nil && isManifest(name) {
-				return systemError(path, err)
+				return inFile(path, err)
 			} else if err != nil {
 				continue
 			}
@@ -115,62 +109,21 @@ func hasJSONExtension(name string) bool {
 	return ext == ".json" || ext == ".jsonl" || ext == ".ndjson"
 }
 
-// load returns the content at path, and the name by which to call it.
-func load(path string, stdin io.Reader) (name string, data []byte, err error) {
-	switch {
-	case path != stdinPath:
-		name = path
-		data, err = readFile(path)
-	case stdin == nil:
-		name, err = StdinName, errors.New("standard input is not available")
-	default:
-		name = StdinName
-		data, err = readStream(stdin, maxSize)
+// decodePath returns the objects in the file, pipe or standard input at path.
+func decodePath(path string, opts Options) ([]Event, error) {
+	if path == stdinPath {
+		if opts.Stdin == nil {
+			return nil, &Error{File: StdinName, Cause: "standard input is not available"}
+		}
+		return decode(StdinName, opts.Stdin, opts)
 	}
+	file, err := os.Open(path)
 	if err != nil {
-		return name, nil, systemError(name, err)
+		return nil, inFile(path, err)
 	}
-	return name, data, nil
-}
-
-func readFile(path string) ([]byte, error) {
-	info, err := os.Stat(path)
-	switch {
-	case err != nil:
-		return nil, err
-	case info.Size() > maxSize:
-		return nil, errors.New(tooLarge)
-	case info.Mode().IsRegular():
-		return os.ReadFile(path)
+	defer func() { _ = file.Close() }()
+	if info, err := file.Stat(); err == nil && info.Size() > maxSize {
+		return nil, inFile(path, limitAt(0, tooLarge))
 	}
-	pipe, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = pipe.Close() }()
-	return readStream(pipe, maxSize)
-}
-
-func readStream(r io.Reader, limit int64) ([]byte, error) {
-	// A device or an archive shows at once what it is, and may have no end.
-	buffered := bufio.NewReader(r)
-	head, err := buffered.Peek(buffered.Size())
-	if errors.Is(err, io.EOF) || err == nil && utf16Order(head) == nil && indexControl(head) >= 0 {
-		return head, nil // for toText to judge
-	} else if err != nil {
-		return nil, err
-	}
-	data, err := io.ReadAll(io.LimitReader(buffered, limit+1))
-	if int64(len(data)) > limit {
-		return nil, errors.New(tooLarge)
-	}
-	return data, err
-}
-
-func systemError(path string, err error) error {
-	cause := err
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		cause = pathErr.Err
-	}
-	return &Error{File: path, Cause: cause.Error(), Err: err}
+	return decode(path, file, opts)
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 	"testing/iotest"
@@ -75,7 +76,7 @@ func TestUnreadablePaths(t *testing.T) {
 		"absent.yaml": "absent.yaml: no such file or directory",
 		"links":       "links/a.yaml: no such file or directory",
 		"bad":         "bad/a.yaml:1: plain text",
-		"huge.yaml":   "huge.yaml: larger than the limit of 2 GiB",
+		"huge.yaml":   "huge.yaml: larger than the limit of 1 GiB",
 		"-":           "<stdin>: standard input is not available",
 	} {
 		documents, err := Read([]string{"good.yaml", path}, Options{})
@@ -109,13 +110,40 @@ func TestStreams(t *testing.T) {
 	for want, stdin := range map[string]io.Reader{
 		"<stdin>: connection lost": io.MultiReader(strings.NewReader(yamlObject("a")), broken),
 		// The reader must stop before it comes to the error.
-		"<stdin>:1: binary data, not YAML or JSON": io.MultiReader(strings.NewReader(strings.Repeat("\x00", 1<<16)), broken),
+		"<stdin>:1: binary data, or UTF-16 without a byte order mark; save the file as UTF-8": io.MultiReader(strings.NewReader(strings.Repeat("\x00", 5<<20)), broken),
 	} {
 		if _, err := Read([]string{"-"}, Options{Stdin: stdin}); err == nil || err.Error() != want {
 			t.Errorf("got %v, want %s", err, want)
 		}
 	}
-	if _, err := readStream(strings.NewReader(strings.Repeat("x", 10_001)), 10_000); err == nil || err.Error() != tooLarge {
+}
+
+type endless struct{}
+
+func (endless) Read(p []byte) (int, error) {
+	for i := range p {
+		p[i] = '\n'
+	}
+	return len(p), nil
+}
+
+func TestEndlessStreamIsHeldOnce(t *testing.T) {
+	const limit = 64 << 20
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	_, err := readText(endless{}, limit)
+	runtime.ReadMemStats(&after)
+	if err == nil || !strings.Contains(err.Error(), tooLarge) {
 		t.Errorf("a stream past the limit gives %v", err)
+	}
+	if allocated := after.TotalAlloc - before.TotalAlloc; allocated > limit*5/4 {
+		t.Errorf("refusing it allocated %d MiB", allocated>>20)
+	}
+}
+
+func TestDocumentLimit(t *testing.T) {
+	_, err := ReadBytes("in", []byte("a: ["+strings.Repeat("x,", maxDocumentSize/2)+"]"), Options{})
+	if err == nil || !strings.HasPrefix(err.Error(), "in:1: one YAML document is larger than the limit of 64 MiB") {
+		t.Errorf("got %v", err)
 	}
 }

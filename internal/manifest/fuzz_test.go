@@ -5,14 +5,10 @@ import (
 	"encoding/json"
 	"errors"
 	"math/rand/v2"
-	"os"
 	"reflect"
 	"testing"
-	"unicode/utf8"
 
 	"github.com/google/go-cmp/cmp"
-
-	"github.com/kedahealth/kedahealth/internal/corpus"
 )
 
 func addSeeds(f *testing.F) {
@@ -32,8 +28,8 @@ func FuzzRead(f *testing.F) {
 // JSON. Cutting lists into batches changes neither the objects nor their lines.
 func checkRead(t *testing.T, data []byte) {
 	original := bytes.Clone(data)
-	whole, err := decoder{file: "in", batchSize: maxSize}.decode(data)
-	batched, batchedErr := decoder{file: "in", batchSize: 1}.decode(data)
+	whole, err := decoder{file: "in", batchSize: maxSize}.decode(bytes.NewReader(data))
+	batched, batchedErr := decoder{file: "in", batchSize: 1}.decode(bytes.NewReader(data))
 	if !bytes.Equal(data, original) {
 		t.Fatal("the input was changed")
 	}
@@ -81,113 +77,7 @@ func TestNearlyValidYAML(t *testing.T) {
 		for range 1 + random.IntN(4) {
 			text += pick("", "", "", " ", "  ", "  ", "    ") + pick(pick(starts...), pick(starts[:5]...)) + pick(pick(values...), "", "x") + "\n"
 		}
-		for _, document := range splitDocuments([]byte(text)) {
-			agreesWithLibrary(t, document)
-		}
 		pod := "- apiVersion: v1\n  kind: Pod\n"
 		checkRead(t, []byte(pick("items:\n", "items:\n", "")+pod+pick(text, indented(text), "  z: "+text)+pod+pick("", text, indented(text))))
 	}
-}
-
-// blockSample has every kind of line that the fast path reads or hands on.
-const blockSample = `# head
-a: b c # note
-n: 
-- 1
--   -2.5
-- - true
-  - ~
--
-  x: null
-- k: 'it''s'
-  "q": "a # b"
-  f:m: {}
-  l: |+
-    text
-
-    # kept
-  w: one
-    two
-- [1, {y: &z 2, v: *z}]
-- >
-  folded
-metadata:
-    labels:
-        t: True
-        e:
-    url: http://h:1/#x
-    day: 2026-01-02
-    none: []
-    name: x{{ .Values.x }}
-    name: "é"
-`
-
-// agreesWithLibrary reports whether the fast path took text, and fails the test
-// if it then found other values or lines than the library does.
-func agreesWithLibrary(t *testing.T, p piece) (taken bool) {
-	t.Helper()
-	fast, taken := parseBlock(p)
-	if !taken {
-		return false
-	}
-	var want []tree
-	err := parseAnyYAML(p, func(t tree) error {
-		want = append(want, t)
-		return nil
-	})
-	if got := []tree{fast}; err != nil || !reflect.DeepEqual(want, got) {
-		t.Fatalf("%q: %v; -library +fast:\n%s", p.text, err, cmp.Diff(want, got, cmp.AllowUnexported(tree{}, mark{})))
-	}
-	return true
-}
-
-func TestFastPathTakesOrdinaryYAML(t *testing.T) {
-	if !agreesWithLibrary(t, piece{[]byte(blockSample), 1}) {
-		t.Error("the sample was left to the library")
-	}
-	for _, c := range corpus.Cases(t) {
-		if text, err := os.ReadFile(c.Path); err != nil || !agreesWithLibrary(t, piece{text, 1}) {
-			t.Errorf("%s was left to the library (%v)", c.Name, err)
-		}
-	}
-}
-
-func FuzzFastPathAgreesWithTheLibrary(f *testing.F) {
-	addSeeds(f)
-	f.Add([]byte(blockSample))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		text, _ := toText(data)
-		for _, document := range splitDocuments(text) {
-			agreesWithLibrary(t, document)
-		}
-	})
-}
-
-// The JSON parser accepts what encoding/json accepts, and finds the same values.
-func FuzzJSONAgreesWithTheStandardLibrary(f *testing.F) {
-	addSeeds(f)
-	f.Add([]byte(`[0, -1.5e+3, 1E2, "\u00e9\n", true, null, {"": {}}, []]`))
-	f.Fuzz(func(t *testing.T, data []byte) {
-		// toText removes or refuses these, and labels become text on purpose.
-		if !utf8.Valid(data) || indexControl(data) >= 0 || bytes.ContainsAny(data, "\r"+byteOrderMark) ||
-			bytes.Contains(data, []byte("labels")) || bytes.Contains(data, []byte("annotations")) || len(data) > maxDepth {
-			return
-		}
-		var values []any
-		err := parseJSON(piece{data, 1}, func(t tree) error {
-			values = append(values, t.value)
-			return nil
-		})
-		var want, got any
-		wantErr := json.Unmarshal(data, &want)
-		if accepted := err == nil && len(values) == 1; accepted != (wantErr == nil) {
-			t.Fatalf("got %d values, %v; encoding/json gives %v", len(values), err, wantErr)
-		} else if !accepted {
-			return
-		}
-		text, err := json.Marshal(values[0])
-		if err := errors.Join(err, json.Unmarshal(text, &got)); err != nil || !reflect.DeepEqual(got, want) {
-			t.Fatalf("got %v, %v; want %v", got, err, want)
-		}
-	})
 }

@@ -2,196 +2,116 @@ package manifest
 
 import (
 	"bytes"
-	"encoding/json"
+	"errors"
+	"io"
+	"regexp"
+
+	"github.com/go-json-experiment/json/jsontext"
 )
 
-// jsonParser reads JSON with the line of every field, which encoding/json gives
-// only through its slow token stream, and with errors that quote no input.
-type jsonParser struct {
+// jsonConverter turns jsontext's tokens into values with their lines.
+type jsonConverter struct {
 	builder
-	rest []byte
-	line int
+	tokens *jsontext.Decoder
+	lines  cutter
 }
 
 // parseJSON passes each of the concatenated values in p to yield.
 func parseJSON(p piece, yield func(tree) error) error {
-	parser := jsonParser{builder: newBuilder(bytes.Count(p.text, []byte(`":`)) * 5 / 4), rest: p.text, line: p.line}
-	for parser.peek() != 0 {
-		value, err := parser.element()
-		if err != nil {
+	c := jsonConverter{
+		// The outline marks a repeated key, and check decides whether it matters.
+		tokens: jsontext.NewDecoder(bytes.NewBuffer(p.text), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)),
+		lines:  cutter{source: p},
+	}
+	for {
+		value, err := c.value("", 0, isElement, nil)
+		if err == nil {
+			err = yield(c.finish(value))
+		}
+		if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+			return jsonSyntaxError(p, syntax)
+		} else if errors.Is(err, io.EOF) {
+			return nil
+		} else if err != nil {
 			return err
 		}
-		if err := yield(parser.finish(value)); err != nil {
-			return err
-		}
 	}
-	return nil
 }
 
-// peek skips white space and returns the next byte, or 0 at the end.
-func (p *jsonParser) peek() byte {
-	for i := 0; i < len(p.rest); i++ {
-		switch c := p.rest[i]; {
-		case c == ' ' || c == '\t':
-		case c == '\n':
-			p.line++
-		case c == byteOrderMark[0] && bytes.HasPrefix(p.rest[i:], []byte(byteOrderMark)):
-			i += len(byteOrderMark) - 1
-		default:
-			p.rest = p.rest[i:]
-			return c
-		}
-	}
-	p.line -= countLines(p.rest) // the end belongs to the last line with text
-	p.rest = nil
-	return 0
+// line returns the line of the last token.
+func (c *jsonConverter) line() int {
+	end := int(c.tokens.InputOffset())
+	return c.lines.cut(end, end).line
 }
 
-func (p *jsonParser) take(c byte) bool {
-	if p.peek() != c {
-		return false
-	}
-	p.rest = p.rest[1:]
-	return true
-}
-
-func (p *jsonParser) expected(what string) error {
-	if p.peek() == 0 {
-		return faultAt(p.line, "invalid JSON: it ends in the middle of a value; is it truncated?")
-	}
-	return &syntaxError{line: p.line, cause: "invalid JSON: expected " + what, otherReading: true}
-}
-
-func (p *jsonParser) element() (any, error) {
-	p.peek()
-	if err := p.enter("", p.line, isElement); err != nil {
+// value reads an element, or the field of parent that has key on line.
+func (c *jsonConverter) value(key string, line int, flags markFlags, parent map[string]any) (value any, err error) {
+	token, err := c.tokens.ReadToken()
+	if err != nil {
 		return nil, err
 	}
-	defer p.leave()
-	return p.value()
-}
-
-func (p *jsonParser) value() (any, error) {
-	switch {
-	case p.take('{'):
-		return p.object()
-	case p.take('['):
-		return p.array()
-	case p.peek() == '"':
-		return p.text()
+	if parent == nil {
+		line = c.line()
 	}
-	return p.literal()
-}
-
-func (p *jsonParser) object() (any, error) {
-	fields := map[string]any{}
-	for !p.take('}') {
-		if len(fields) > 0 && !p.take(',') {
-			return nil, p.expected("',' or '}'")
-		}
-		if p.peek() != '"' {
-			return nil, p.expected("a key in double quotes")
-		}
-		key, err := p.text()
-		if err != nil {
-			return nil, err
-		}
-		if err := p.enter(key, p.line, 0); err != nil {
-			return nil, err
-		}
-		if !p.take(':') {
-			return nil, p.expected("':' after a key")
-		}
-		value, err := p.value()
-		if err != nil {
-			return nil, err
-		}
-		p.set(fields, key, value)
-		p.leave()
+	if err := c.enter(key, line, flags); err != nil {
+		return nil, err
 	}
-	return fields, nil
+	defer c.leave()
+	switch kind := token.Kind(); {
+	case kind == '{':
+		value, err = c.object()
+	case kind == '[':
+		value, err = c.array()
+	case kind == 'n' && c.wantsText():
+		value = ""
+	case kind == '"' || c.wantsText():
+		value = token.String()
+	case kind == '0':
+		value = parseNumber(token.String())
+	case kind != 'n':
+		value = token.Bool()
+	}
+	if parent != nil {
+		c.set(parent, key, value)
+	}
+	return value, err
 }
 
-func (p *jsonParser) array() (any, error) {
+func (c *jsonConverter) object() (map[string]any, error) {
+	for fields := map[string]any{}; ; {
+		key, err := c.tokens.ReadToken()
+		if err != nil || key.Kind() == '}' {
+			return fields, err
+		}
+		if _, err := c.value(key.String(), c.line(), 0, fields); err != nil {
+			return nil, err
+		}
+	}
+}
+
+func (c *jsonConverter) array() ([]any, error) {
 	elements := []any{}
-	for !p.take(']') {
-		if len(elements) > 0 && !p.take(',') {
-			return nil, p.expected("',' or ']'")
-		}
-		value, err := p.element()
+	for c.tokens.PeekKind() != ']' {
+		element, err := c.value("", 0, isElement, nil)
 		if err != nil {
 			return nil, err
 		}
-		elements = append(elements, value)
+		elements = append(elements, element)
 	}
-	return elements, nil
+	_, err := c.tokens.ReadToken()
+	return elements, err
 }
 
-func (p *jsonParser) text() (string, error) {
-	length, plain := scanJSONString(p.rest)
-	if length < 0 {
-		p.rest = nil
-		return "", p.expected("")
-	}
-	var text string
-	if plain {
-		text = p.share(p.rest[1 : length-1])
-	} else {
-		var unescaped string // declared here, for it escapes to the heap
-		if json.Unmarshal(p.rest[:length], &unescaped) != nil {
-			return "", p.expected("a string that ends on its line and has only valid escapes")
-		}
-		text = unescaped
-	}
-	p.rest = p.rest[length:]
-	return text, nil
-}
+// quotedInput is the part of jsontext's message that repeats the input.
+var quotedInput = regexp.MustCompile(`^(invalid (?:character|escape sequence|surrogate pair)) .*? (at|in|after) `)
 
-// scanJSONString returns the length, quotes included, of the string that starts
-// text, or -1 if it has no end. A plain string needs no decoding.
-func scanJSONString(text []byte) (length int, plain bool) {
-	plain = true
-	for i := 1; i < len(text); i++ {
-		switch c := text[i]; {
-		case c == '"':
-			return i + 1, plain
-		case c == '\\':
-			plain = false
-			i++
-		case c < ' ':
-			plain = false
-		}
+func jsonSyntaxError(p piece, err *jsontext.SyntacticError) error {
+	if errors.Is(err, io.ErrUnexpectedEOF) {
+		return faultAt(p.line+countLines(bytes.TrimSpace(p.text)), "invalid JSON: it ends in the middle of a value; is it truncated?")
 	}
-	return -1, false
-}
-
-// literal reads a number, true, false or null.
-func (p *jsonParser) literal() (any, error) {
-	end := bytes.IndexAny(p.rest, ",]} \t\n{[\"")
-	if end < 0 {
-		end = len(p.rest)
+	return &syntaxError{
+		line:         p.line + countLines(p.text[:err.ByteOffset]),
+		cause:        "invalid JSON: " + quotedInput.ReplaceAllString(err.Err.Error(), "$1 $2 "),
+		otherReading: true,
 	}
-	word := p.share(p.rest[:end])
-	var value any
-	switch word {
-	case "null":
-	case "true", "false":
-		value = word == "true"
-	default:
-		var ok bool
-		if value, ok = parseNumber(word); !ok || !json.Valid(p.rest[:end]) {
-			if end == len(p.rest) && len(p.open) > 1 {
-				p.rest = nil
-			}
-			return nil, p.expected("a value")
-		}
-	}
-	p.rest = p.rest[end:]
-	switch {
-	case !p.wantsText():
-		return value, nil
-	case value == nil:
-		return "", nil
-	}
-	return word, nil
 }

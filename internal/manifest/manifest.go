@@ -5,8 +5,9 @@
 package manifest
 
 import (
+	"bytes"
+	"errors"
 	"io"
-	"slices"
 	"strconv"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -16,8 +17,10 @@ import (
 )
 
 const (
-	// maxSize bounds one file or stream. Below it, a line number fits an int32.
-	maxSize = 2<<30 - 2
+	// maxSize bounds one file or stream.
+	maxSize = 1 << 30
+	// maxDocumentSize bounds what the YAML library is given at once.
+	maxDocumentSize = 64 << 20
 	// maxDepth bounds the nesting of one document.
 	maxDepth = 500
 )
@@ -31,6 +34,8 @@ type Options struct {
 	Keep func(schema.GroupVersionKind) bool
 	// Fragments also returns mappings that are not Kubernetes objects, such as Helm values.
 	Fragments bool
+	// Unchecked returns every mapping, even a KEDA object that is not whole, such as a patch.
+	Unchecked bool
 }
 
 // Document is one Kubernetes object and the place where it was written.
@@ -39,8 +44,15 @@ type Document struct {
 	Object *unstructured.Unstructured
 	File   string
 	Line   int
+	// Origin is set if Object was built from File rather than read from it.
+	Origin Locator
 
 	outline outline
+}
+
+// Locator finds the place that sets a field of a built object, such as a patch.
+type Locator interface {
+	Locate(path ...string) (file string, line int)
 }
 
 // LineOf returns the line of the field at path, such as "spec", "triggers", "0", "type".
@@ -55,8 +67,17 @@ func (d Document) LineOf(path ...string) int {
 // Locate returns the file and line to edit for the field at path. For an object
 // that was built, the file may be a patch rather than File.
 func (d Document) Locate(path ...string) (file string, line int) {
+	if d.Origin != nil {
+		return d.Origin.Locate(path...)
+	}
 	return d.File, d.LineOf(path...)
 }
+
+// The faults that callers tell from the others.
+var (
+	ErrLimit    = errors.New("beyond a limit on input")
+	ErrTemplate = errors.New("an unrendered template")
+)
 
 // Error tells where the input is bad and why.
 type Error struct {
@@ -64,7 +85,7 @@ type Error struct {
 	// Line is 0 if the fault is in the file as a whole.
 	Line  int
 	Cause string
-	// Err is the operating system's error, if there was one.
+	// Err is the operating system's error, ErrLimit, ErrTemplate or nil.
 	Err error
 }
 
@@ -92,14 +113,29 @@ func ReadEvents(paths []string, opts Options) ([]Event, error) {
 
 // ReadBytes is Read for data already in memory; name stands for the file.
 func ReadBytes(name string, data []byte, opts Options) ([]Document, error) {
-	events, err := decode(name, data, opts)
+	events, err := decode(name, bytes.NewReader(data), opts)
 	return finalState(events), err
 }
 
 // ReadEventsBytes is ReadEvents for data already in memory.
 func ReadEventsBytes(name string, data []byte, opts Options) ([]Event, error) {
-	events, err := decode(name, data, opts)
+	events, err := decode(name, bytes.NewReader(data), opts)
 	return allEvents(events), err
+}
+
+// CheckAliases returns an ErrLimit if data is YAML whose aliases the reader would
+// refuse to expand. It guards libraries that expand them without a limit.
+func CheckAliases(name string, data []byte) error {
+	if !bytes.Contains(data, []byte("&")) || !bytes.Contains(data, []byte("*")) {
+		return nil
+	}
+	documents := splitDocuments(data)
+	for _, document := range documents {
+		if err := parseYAML(document, aliasesPerFile/len(documents), func(tree) error { return nil }); errors.Is(err, ErrLimit) {
+			return inFile(name, err)
+		}
+	}
+	return nil
 }
 
 func readAll[T any](paths []string, opts Options, view func([]Event) []T) ([]T, error) {
@@ -107,13 +143,8 @@ func readAll[T any](paths []string, opts Options, view func([]Event) []T) ([]T, 
 	if err != nil {
 		return nil, err
 	}
-	perFile, err := inParallel(files, func(path string) ([]T, error) {
-		name, data, err := load(path, opts.Stdin)
-		if err != nil {
-			return nil, err
-		}
-		events, err := decode(name, data, opts)
+	return each(files, func(path string) ([]T, error) {
+		events, err := decodePath(path, opts)
 		return view(events), err
 	})
-	return slices.Concat(perFile...), err
 }

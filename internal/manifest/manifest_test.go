@@ -55,7 +55,7 @@ func inEachBatchSize(t *testing.T, name, text string, check func(*testing.T, []D
 	t.Helper()
 	for _, size := range []int{maxSize, 1} {
 		t.Run(fmt.Sprintf("%s/%d", name, size), func(t *testing.T) {
-			events, err := decoder{file: "in", batchSize: size}.decode([]byte(text))
+			events, err := decoder{file: "in", batchSize: size}.decode(strings.NewReader(text))
 			check(t, finalState(events), err)
 		})
 	}
@@ -75,10 +75,9 @@ func forms() []example {
 		{"CRLF", strings.ReplaceAll(two, "\n", "\r\n"), "a:1 b:6"},
 		{"CR", strings.ReplaceAll(two, "\n", "\r"), "a:1 b:6"},
 		{"BOMs", byteOrderMark + a + byteOrderMark + "---\n" + byteOrderMark + b, "a:1 b:6"},
-		{"BOMs in JSON", byteOrderMark + ja + byteOrderMark + jb, "a:1 b:1"},
+		{"BOMs in JSON", byteOrderMark + ja + "\n" + byteOrderMark + jb, "a:1 b:2"},
 		{"UTF-16LE", inUTF16(byteOrderMark+yamlObject("a😀")+"---\r\n"+b, binary.LittleEndian), "a😀:1 b:6"},
 		{"UTF-16BE", inUTF16(byteOrderMark+ja, binary.BigEndian), "a:1"},
-		{"UTF-16 without a mark", inUTF16(two, binary.LittleEndian), "a:1 b:6"},
 		{"JSON Lines", ja + "\n\n" + jb + "\n", "a:1 b:3"},
 		{"JSON with tabs and escapes", "{\n\t" + jsonObject(`\ud83d\ude00\/`)[1:], "😀/:1"},
 		{"JSON array", "[\n" + ja + ",\n" + jb + "]", "a:2 b:3"},

@@ -62,11 +62,13 @@ func (c *collector) collect(t tree, implied typeMeta, event Event) error {
 			}
 		}
 	}
-	if isObject, err := check(t, fields, implied.apiVersion != "" || event.Type != ""); err != nil || !isObject && !c.fragments {
-		return err
+	if !c.Unchecked {
+		if isObject, err := check(t, fields, implied.apiVersion != "" || event.Type != ""); err != nil || !isObject && !c.Fragments {
+			return err
+		}
 	}
 	object := &unstructured.Unstructured{Object: fields}
-	if c.keep == nil || c.keep(object.GroupVersionKind()) {
+	if c.Keep == nil || c.Keep(object.GroupVersionKind()) {
 		// The copy lets go of the marks of the objects around this one.
 		event.Document = Document{Object: object, File: c.file, Line: t.outline.line(), outline: slices.Clone(t.outline)}
 		c.events = append(c.events, event)

@@ -60,24 +60,18 @@ type list struct {
 	batches []piece
 }
 
-// withoutItems returns p with the text from start to end blanked.
-func withoutItems(p piece, start, end int, placeholder string) piece {
-	blank := bytes.Repeat([]byte{'\n'}, countLines(p.text[start:end]))
-	return piece{slices.Concat(p.text[:start], []byte(placeholder), blank, p.text[end:]), p.line}
-}
-
-// splitYAMLList cuts a block sequence that is the document or its "items". It
+// splitList cuts a block sequence that is the document or its "items". It
 // goes by indentation, so a cut can land in a quoted string or part an alias
 // from its anchor; a batch then fails to parse, and the document is read whole.
-func splitYAMLList(p piece, batchSize int) (list, bool) {
+func splitList(p piece, batchSize int) (list, bool) {
 	var l list
 	c := cutter{source: p}
 	first, start, end, indent := -1, 0, 0, 0
 	placeholder, expectItem := "[]", true
 scan:
 	for line := range bytes.Lines(p.text) {
-		depth := indentOf(line)
-		isItem := isDash(line[depth:])
+		depth := len(line) - len(bytes.TrimLeft(line, " "))
+		isItem := startsWithToken(line[depth:], "-")
 		switch {
 		case isBlank(line) || first >= 0 && depth > indent:
 		case first < 0 && expectItem && isItem:
@@ -93,91 +87,13 @@ scan:
 		}
 		end += len(line)
 	}
-	if len(l.batches) == 0 || hasUnusualCharacter(p.text) && bytes.ContainsFunc(p.text, isOddBreak) {
+	if len(l.batches) == 0 || len(oddBreaks(p.text)) > 0 {
 		return list{}, false
 	}
 	l.batches = append(l.batches, c.cut(start, end))
-	l.header = withoutItems(p, first, end, placeholder)
+	blank := bytes.Repeat([]byte{'\n'}, countLines(p.text[first:end]))
+	l.header = piece{slices.Concat(p.text[:first], []byte(placeholder), blank, p.text[end:]), p.line}
 	return l, true
-}
-
-// walkJSON calls visit with the offset and depth of each bracket and comma
-// outside strings, until it returns false. A bracket has the depth around it.
-func walkJSON(text []byte, visit func(offset, depth int) bool) {
-	depth := 0
-	for i := 0; i < len(text); i++ {
-		switch text[i] {
-		case '"':
-			length, _ := scanJSONString(text[i:])
-			if length < 0 {
-				return
-			}
-			i += length - 1
-		case '{', '[':
-			if !visit(i, depth) {
-				return
-			}
-			depth++
-		case '}', ']':
-			depth--
-			fallthrough
-		case ',':
-			if !visit(i, depth) {
-				return
-			}
-		}
-	}
-}
-
-// splitJSONStream cuts concatenated values into batches. A value longer than a
-// batch gets a piece to itself.
-func splitJSONStream(p piece, batchSize int) []piece {
-	var pieces []piece
-	c := cutter{source: p}
-	start, previous := 0, 0
-	walkJSON(p.text, func(offset, depth int) bool {
-		if closer := p.text[offset]; depth == 0 && (closer == '}' || closer == ']') {
-			if offset-start >= batchSize && previous > start {
-				pieces = append(pieces, c.cut(start, previous))
-				start = previous
-			}
-			previous = offset + 1
-		}
-		return true
-	})
-	return append(pieces, c.cut(start, len(p.text)))
-}
-
-// splitJSONList cuts the array that is p's only value or its "items". The
-// batches lack their brackets.
-func splitJSONList(p piece, batchSize int) (list, bool) {
-	var l list
-	c := cutter{source: p}
-	first, start, end, arrayDepth := -1, 0, -1, 0
-	walkJSON(p.text, func(offset, depth int) bool {
-		switch char := p.text[offset]; {
-		case first < 0:
-			if char == '[' && (depth == 0 || depth == 1 && endsWithItemsKey(p.text[:offset])) {
-				first, start, arrayDepth = offset+1, offset+1, depth
-			}
-		case depth == arrayDepth:
-			end = offset
-		case char == ',' && depth == arrayDepth+1 && offset-start >= batchSize:
-			l.batches = append(l.batches, c.cut(start, offset))
-			start = offset + 1
-		}
-		return end < 0
-	})
-	if end < 0 || len(l.batches) == 0 {
-		return list{}, false
-	}
-	l.batches = append(l.batches, c.cut(start, end))
-	l.header = withoutItems(p, first, end, "")
-	return l, !slices.ContainsFunc(l.batches, func(batch piece) bool { return len(bytes.Trim(batch.text, " \t\n"+byteOrderMark)) == 0 })
-}
-
-func endsWithItemsKey(text []byte) bool {
-	return bytes.HasSuffix(bytes.TrimRight(text, ": \t\n"), []byte(`"items"`))
 }
 
 func startsWithToken(line []byte, token string) bool {
@@ -193,12 +109,4 @@ func isBlank(line []byte) bool {
 		}
 	}
 	return true
-}
-
-func indentOf(line []byte) int {
-	n := 0
-	for n < len(line) && line[n] == ' ' {
-		n++
-	}
-	return n
 }

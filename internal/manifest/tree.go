@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // tree is a parsed value, in JSON's types, with the lines of its parts.
@@ -64,35 +65,16 @@ func (o outline) lineOf(path ...string) int {
 	return o.line()
 }
 
-// builder records an outline for the YAML and the JSON parser.
+// builder records an outline of the values that it is shown.
 type builder struct {
 	marks outline
 	open  []int // the marks of the values being parsed, outermost first
-	// recent holds the short strings that a dump repeats in every object.
-	recent [256]string
-}
-
-// newBuilder makes room for an estimated number of values.
-func newBuilder(values int) builder {
-	return builder{marks: make(outline, 0, min(values+1, 4096)), open: make([]int, 0, 16)}
-}
-
-// share returns text as a string, without a copy if it was seen lately.
-func (b *builder) share(text []byte) string {
-	if len(text) == 0 || len(text) > 32 {
-		return string(text)
-	}
-	slot := &b.recent[byte(len(text))*29+text[0]*7+text[len(text)/2]*3+text[len(text)-1]]
-	if *slot != string(text) {
-		*slot = string(text)
-	}
-	return *slot
 }
 
 // enter starts a value, and leave ends it.
 func (b *builder) enter(key string, line int, flags markFlags) error {
 	if len(b.open) > maxDepth {
-		return faultAt(line, "nested deeper than the limit of %d levels", maxDepth)
+		return limitAt(line, "nested deeper than the limit of %d levels", maxDepth)
 	}
 	b.open = append(b.open, len(b.marks))
 	b.marks = append(b.marks, mark{key: key, line: int32(line), flags: flags})
@@ -138,18 +120,19 @@ func (o outline) flagged(flag markFlags) (mark, bool) {
 	return o[i+1], i >= 0
 }
 
-// parseNumber returns an int64 for a whole number however it is spelled, as
-// kubectl would send it, and a float64 for any other that JSON can hold.
-func parseNumber(text string) (any, bool) {
-	if n, err := strconv.ParseInt(text, 0, 64); err == nil {
-		return n, true
+// parseNumber returns an int64 for a whole number however it is spelled, as kubectl
+// would send it, a float64 for any other that JSON can hold, and otherwise text.
+func parseNumber(text string) any {
+	digits := strings.ReplaceAll(text, "_", "")
+	if n, err := strconv.ParseInt(digits, 0, 64); err == nil {
+		return n
 	}
-	f, err := strconv.ParseFloat(text, 64)
+	f, err := strconv.ParseFloat(digits, 64)
 	if err != nil || math.IsInf(f, 0) || math.IsNaN(f) {
-		return nil, false
+		return text
 	}
 	if f == math.Trunc(f) && math.Abs(f) < 1<<53 {
-		return int64(f), true
+		return int64(f)
 	}
-	return f, true
+	return f
 }

@@ -10,30 +10,27 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// Aliases may add this many values to a document, which keeps the cost of
-// reading linear in the size of the input.
+// Aliases may add this many values, which keeps the cost of reading linear in
+// the size of the input.
 const (
-	aliasAllowance = 10_000
+	aliasesPerFile = 100_000
 	aliasesPerByte = 4
+	aliasedSize    = 1 << 20 // beyond which a document earns no more
 	// bytesPerValue prices a long string that an alias repeats.
 	bytesPerValue = 256
 )
 
-// parseYAML passes the document in p to yield, unless it is empty.
-func parseYAML(p piece, yield func(tree) error) error {
-	if t, ok := parseBlock(p); ok {
-		return yield(t)
+// parseYAML passes the document in p to yield, unless it is empty. allowance is
+// its share of aliasesPerFile.
+func parseYAML(p piece, allowance int, yield func(tree) error) error {
+	if len(p.text) > maxDocumentSize {
+		return limitAt(p.line, "one YAML document is larger than the limit of %d MiB; write a long list in block style without aliases, or as JSON", maxDocumentSize>>20)
 	}
-	return parseAnyYAML(p, yield)
-}
-
-func parseAnyYAML(p piece, yield func(tree) error) error {
 	roots, read, err := parseNodes(p.text)
 	if err != nil {
 		return yamlSyntaxError(p, read, err)
 	}
-	c := newConverter(p)
-	c.oddBreaks = oddBreaks(p.text)
+	c := converter{firstLine: p.line, oddBreaks: oddBreaks(p.text), budget: allowance + aliasesPerByte*min(len(p.text), aliasedSize)}
 	for _, root := range roots {
 		value, err := c.element(root)
 		if err != nil {
@@ -76,14 +73,6 @@ type converter struct {
 	budget    int        // the values that aliases may still add
 	alias     *yaml.Node // the outermost alias being expanded
 	expanding int        // how many are
-}
-
-func newConverter(p piece) converter {
-	return converter{
-		builder:   newBuilder(countLines(p.text) * 5 / 4),
-		firstLine: p.line,
-		budget:    aliasAllowance + aliasesPerByte*len(p.text),
-	}
 }
 
 func (c *converter) lineOf(n *yaml.Node) int {
@@ -147,7 +136,7 @@ func (c *converter) expand(alias *yaml.Node, convert func() error) error {
 		c.alias = alias
 	}
 	if c.expanding++; c.expanding > maxDepth/4 {
-		return faultAt(c.lineOf(c.alias), "a YAML alias contains itself, or its chain of aliases is too long")
+		return limitAt(c.lineOf(c.alias), "a YAML alias contains itself, or its chain of aliases is too long")
 	}
 	defer func() { c.expanding-- }()
 	return convert()
@@ -158,11 +147,7 @@ func (c *converter) charge(n *yaml.Node) error {
 		return nil
 	}
 	if c.budget -= 1 + len(n.Value)/bytesPerValue; c.budget < 0 {
-		return &syntaxError{
-			line:         c.lineOf(c.alias),
-			cause:        "YAML aliases expand far beyond the size of the document (an alias bomb)",
-			otherReading: true,
-		}
+		return limitAt(c.lineOf(c.alias), "YAML aliases expand far beyond the size of the document (an alias bomb)")
 	}
 	return nil
 }
@@ -238,8 +223,8 @@ func (c *converter) scalar(n *yaml.Node) any {
 			return strings.EqualFold(n.Value, "true")
 		}
 	case "!!int", "!!float":
-		if number, ok := parseNumber(strings.ReplaceAll(n.Value, "_", "")); ok && !c.wantsText() {
-			return number
+		if !c.wantsText() {
+			return parseNumber(n.Value)
 		}
 	}
 	if n.Style == 0 && hasHelmAction(n.Value) {

@@ -1,7 +1,11 @@
 // Package spelling finds the word that was probably meant.
 package spelling
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/hbollon/go-edlib"
+)
 
 // Closest returns the candidate that word most likely misspells, or "" if none is near.
 // Case and separators are free; beyond that, a longer word may have more typing errors.
@@ -13,7 +17,7 @@ func Closest(word string, candidates []string) string {
 		if max(len(other)-len(folded), len(folded)-len(other)) >= bestDistance {
 			continue
 		}
-		if d := distance(folded, other); d < bestDistance {
+		if d := edlib.OSADamerauLevenshteinDistance(folded, other); d < bestDistance {
 			best, bestDistance = candidate, d
 		}
 	}
@@ -38,27 +42,4 @@ func fold(word string) string {
 		}
 		return r
 	}, strings.ToLower(word))
-}
-
-// distance counts insertions, deletions, replacements and swaps of neighbours.
-func distance(a, b string) int {
-	older, previous, row := make([]int, len(b)+1), make([]int, len(b)+1), make([]int, len(b)+1)
-	for j := range row {
-		row[j] = j
-	}
-	for i := 1; i <= len(a); i++ {
-		older, previous, row = previous, row, older
-		row[0] = i
-		for j := 1; j <= len(b); j++ {
-			replace := previous[j-1]
-			if a[i-1] != b[j-1] {
-				replace++
-			}
-			row[j] = min(replace, previous[j]+1, row[j-1]+1)
-			if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
-				row[j] = min(row[j], older[j-2]+1)
-			}
-		}
-	}
-	return row[len(b)]
 }

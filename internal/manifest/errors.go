@@ -2,7 +2,9 @@ package manifest
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
+	"io/fs"
 	"regexp"
 	"sort"
 	"strconv"
@@ -14,17 +16,35 @@ const (
 	causeDescribe = "this is the text of `kubectl describe`, not a manifest; use `kubectl get -o yaml`"
 	causeTable    = "this is a table from `kubectl get`, not a manifest; add `-o yaml`"
 	causeKubectl  = "this is a message from kubectl, not a manifest; the command that wrote it gave no objects"
-	causeFence    = "a Markdown code fence (```), which is not YAML; remove it"
-	causeComment  = "a // comment, which neither JSON nor YAML allows; remove it"
-	causeConflict = "an unresolved Git merge conflict"
+	tooLarge      = "larger than the limit of 1 GiB for one file; split it by namespace or kind"
 )
 
-// faultAt returns an Error to which decode adds the file.
+// inFile returns err, which may be the operating system's, as an Error in file.
+func inFile(file string, err error) error {
+	if fault, ok := errors.AsType[*Error](err); ok {
+		fault.File = file
+		return fault
+	}
+	cause := err
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		cause = pathErr.Err
+	}
+	return &Error{File: file, Cause: cause.Error(), Err: err}
+}
+
+// faultAt returns an Error to which inFile adds the file.
 func faultAt(line int, format string, args ...any) error {
 	return &Error{Line: line, Cause: fmt.Sprintf(format, args...)}
 }
 
-// syntaxError is a parser's view of a fault, for which diagnose may know a better cause.
+// limitAt is faultAt for input that is refused for its cost.
+func limitAt(line int, format string, args ...any) error {
+	return &Error{Line: line, Cause: fmt.Sprintf(format, args...), Err: ErrLimit}
+}
+
+func templateAt(line int) error { return &Error{Line: line, Cause: causeTemplate, Err: ErrTemplate} }
+
+// syntaxError is a parser's view of a fault, for which withHint may know a better cause.
 type syntaxError struct {
 	line  int
 	cause string
@@ -39,7 +59,6 @@ var (
 	libraryError = regexp.MustCompile(`(?s)^(?:yaml: )?(?:line (\d+): )?(.*)`)
 	helmAction   = regexp.MustCompile(`\{\{(?:[^{}]*[\s($-])?(?:\.(?:Values|Release|Chart|Capabilities|Files)\b|(?:include|template) ")`)
 	bareAction   = regexp.MustCompile(`^(?:- +)*(?:[^\s"'#][^"'#]*: +\[?|"[^"]*": *)?\{\{`)
-	blockHeader  = regexp.MustCompile(`(?:^|[:-] +)[|>][-+0-9]* *(?:#.*)?$`)
 
 	describeText = regexp.MustCompile(`^\s*Name: {2,}\S.*\n(?:.*\n)*?(?:API Version|Annotations): `)
 	tableText    = regexp.MustCompile(`^\s*(?:NAMESPACE|NAME|LAST SEEN|EVENT)(?: {2,}|\t)[A-Z]`)
@@ -55,7 +74,7 @@ func yamlSyntaxError(p piece, read int, err error) error {
 	case strings.HasPrefix(problem, "unknown anchor"): // its name may be a password that starts with *
 		return &syntaxError{line, "invalid YAML: an alias names no anchor; quote a value that starts with *", true}
 	case strings.HasPrefix(problem, "exceeded max depth"):
-		return faultAt(line, "nested deeper than the limit of %d levels", maxDepth)
+		return limitAt(line, "nested deeper than the limit of %d levels", maxDepth)
 	case problem == "found unexpected end of stream":
 		return &syntaxError{line, "invalid YAML: a quoted string has no end; is the input truncated?", true}
 	default:
@@ -82,38 +101,23 @@ func failingLine(text []byte, err error, stated int) int {
 	return countLines(text[:ends[failing-1]-1])
 }
 
-// diagnose names what p is, if it is one of the things that get mistaken for a
-// manifest, and otherwise reports the parser's error.
-func diagnose(p piece, err *syntaxError) error {
+// withHint reports the parser's error, unless p is kubectl's text or a template.
+func withHint(p piece, err *syntaxError) error {
 	if mistake := kubectlOutput(p); mistake != nil {
 		return mistake
 	}
-	hint, number, blockIndent := "", p.line-1, -1
+	number := p.line
 	for line := range bytes.Lines(p.text) {
-		number++
-		indent, text := indentOf(line), bytes.TrimSpace(line)
-		if len(text) == 0 || text[0] == '#' || blockIndent >= 0 && indent > blockIndent {
-			continue
+		// The parser may stop a line after the action. One in the first column cannot be in a block scalar.
+		near := number >= err.line-1 && bareAction.Match(bytes.TrimSpace(line))
+		if near || bytes.HasPrefix(line, []byte("{{")) || number == err.line && helmAction.Match(line) {
+			return templateAt(number)
 		}
-		blockIndent = -1
-		switch {
-		case bytes.Contains(text, []byte("{{")) && (bareAction.Match(text) || number == err.line && helmAction.Match(text)):
-			return faultAt(number, causeTemplate)
-		case bytes.HasPrefix(line, []byte("```")):
-			return faultAt(number, causeFence)
-		case bytes.HasPrefix(text, []byte("//")) && number <= err.line:
-			return faultAt(number, causeComment)
-		case bytes.HasPrefix(line, []byte("<<<<<<< ")):
-			return faultAt(number, causeConflict)
-		case bytes.ContainsAny(text, "|>") && blockHeader.Match(text):
-			blockIndent = indent
-		case number >= err.line-1 && number <= err.line && bytes.ContainsRune(line, '\u00a0'):
-			hint = fmt.Sprintf(" (line %d has a no-break space)", number)
-		case number == err.line && line[indent] == '\t':
-			hint = " (the line is indented with a tab)"
+		if number++; number > err.line {
+			break
 		}
 	}
-	return faultAt(err.line, "%s%s", err.cause, hint)
+	return faultAt(err.line, "%s", err.cause)
 }
 
 // kubectlOutput recognises what kubectl prints for people. Some of it is valid YAML.
