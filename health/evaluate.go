@@ -1,6 +1,7 @@
 package health
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -15,7 +16,7 @@ var ErrUnsupportedKind = errors.New("not a KEDA kind")
 
 // Verdict is the judgement of one object.
 type Verdict struct {
-	// State does not depend on the policy.
+	// State does not depend on the policy, except that [Policy.Verified] reads the record.
 	State State
 	// Reason names the deciding rule in one CamelCase word, never text from the object.
 	Reason string
@@ -77,7 +78,7 @@ func (v Verdict) Result() *status.Result {
 func (p Policy) judge(table *Table, u *unstructured.Unstructured) Verdict {
 	var room [usualConditions]condition
 	o := newObject(u.Object, room[:0])
-	rule := table.decide(&o)
+	rule := o.decide(table.RulesFor(p))
 
 	p = p.overriddenBy(o.annotations)
 	verdict := Verdict{
@@ -86,6 +87,8 @@ func (p Policy) judge(table *Table, u *unstructured.Unstructured) Verdict {
 	}
 	if quoted := o.quote(rule.Quote); quoted != "" {
 		verdict.Message = quoted
+	} else if rule.QuoteField != nil {
+		verdict.Message = cmp.Or(asString(o.field(rule.QuoteField)), rule.Message)
 	}
 	for i := range rule.Details {
 		if detail := &rule.Details[i]; o.holds(detail.When) {
@@ -99,14 +102,14 @@ func (p Policy) judge(table *Table, u *unstructured.Unstructured) Verdict {
 	return verdict
 }
 
-func (t *Table) decide(o *object) *Rule {
-	last := len(t.Rules) - 1
+func (o *object) decide(rules []Rule) *Rule {
+	last := len(rules) - 1
 	for i := range last {
-		if o.holds(t.Rules[i].When) {
-			return &t.Rules[i]
+		if o.holds(rules[i].When) {
+			return &rules[i]
 		}
 	}
-	return &t.Rules[last]
+	return &rules[last]
 }
 
 func groupKindOf(u *unstructured.Unstructured) schema.GroupKind {

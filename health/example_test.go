@@ -65,5 +65,5 @@ func ExamplePolicy_For() {
 	object := onFallback()
 	object.SetAnnotations(map[string]string{health.DegradedAnnotation: "pass"})
 	fmt.Printf("%+v\n", health.Policy{Degraded: health.DegradedFail, Paused: health.PausedPass}.For(object))
-	// Output: {Degraded:pass Paused:pass}
+	// Output: {Degraded:pass Paused:pass Verified:false}
 }

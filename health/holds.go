@@ -44,6 +44,13 @@ func (o *object) holds(predicate Predicate) bool {
 	case SwitchedOn:
 		value := o.field(p.Path)
 		return value != nil && !slices.Contains(OffSpellings(), asString(value))
+	case AnyAnnotation:
+		return slices.ContainsFunc(p.Endings, func(ending string) bool {
+			value := o.annotations[p.Prefix+ending]
+			return value != nil && asString(value) != p.Except
+		})
+	case Recorded:
+		return o.hasRecord(p)
 	case BadCount:
 		value, ok := o.field(p.Path).(string)
 		return ok && !isCount(value)
@@ -83,6 +90,14 @@ func (o *object) quote(c *Condition) string {
 		}
 	}
 	return ""
+}
+
+func (o *object) hasRecord(p Recorded) bool {
+	want := stamp(o.metadata, p.State)
+	if p.InAnnotation {
+		return asString(o.annotations[RecordAnnotation]) == want
+	}
+	return slices.ContainsFunc(o.conditions, func(c condition) bool { return asString(c.fields["reason"]) == want })
 }
 
 func isCount(text string) bool {
@@ -148,27 +163,29 @@ func (o *object) appendPart(text []byte, part Part) []byte {
 	return text
 }
 
-// listDiffers walks the status's list and the triggers side by side.
 func (o *object) listDiffers(p TriggerList) bool {
 	got, ok := o.status[p.Field].(string)
 	if !ok {
 		return false
 	}
-	seen := make(map[string]bool) // stays on the stack for the usual few triggers
-	for _, trigger := range asList(o.spec["triggers"]) {
-		value, ok := descend(asMap(trigger), p.Each).(string)
-		if !ok || seen[value] {
-			continue
+	listed := make(map[string]bool) // whether a trigger has it; on the stack for the usual few
+	for value := range strings.SplitSeq(got, ",") {
+		if value != "" {
+			listed[value] = false
 		}
-		if len(seen) > 0 {
-			if got, ok = strings.CutPrefix(got, ","); !ok {
+	}
+	for _, trigger := range asList(o.spec["triggers"]) {
+		if value := asString(descend(asMap(trigger), p.Each)); value != "" {
+			if _, ok := listed[value]; !ok {
 				return true
 			}
+			listed[value] = true
 		}
-		if got, ok = strings.CutPrefix(got, value); !ok {
+	}
+	for _, inSpec := range listed {
+		if !inSpec {
 			return true
 		}
-		seen[value] = true
 	}
-	return got != ""
+	return false
 }

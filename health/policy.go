@@ -16,8 +16,8 @@ const (
 	PausedAnnotation   = "kedahealth/paused"
 )
 
-// Policy changes what a host does about a state, never the state itself. The
-// zero value is the default.
+// Policy says what a host does about a state, and whether it waits for the state to be
+// verified. The zero value is the default.
 type Policy struct {
 	// Degraded defaults to what suits each host. Flux waits, because one Failed
 	// observation can roll a release back and its timeout ends the wait anyway.
@@ -25,6 +25,9 @@ type Policy struct {
 	Degraded DegradedPolicy
 	// Paused defaults to [PausedSuspend].
 	Paused PausedPolicy
+	// Verified judges by the [Record] of the present generation, and waits while there is
+	// none. It needs "kedahealth serve --publish" in the cluster.
+	Verified bool
 }
 
 // DegradedPolicy is what the hosts do about a [Degraded] object.
@@ -59,7 +62,7 @@ func PausedPolicies() []PausedPolicy {
 	return []PausedPolicy{PausedSuspend, PausedPass}
 }
 
-// Policies lists every policy that behaves differently, the default first.
+// Policies lists every policy that behaves differently, the default first. None is Verified.
 func Policies() []Policy {
 	var all []Policy
 	for _, degraded := range append([]DegradedPolicy{""}, DegradedPolicies()...) {

@@ -42,6 +42,21 @@ type SwitchedOn struct{ Path Path }
 // OffSpellings lists the values that switch a KEDA annotation off.
 func OffSpellings() []string { return []string{"false", "False", "FALSE", "f", "F", "0"} }
 
+// AnyAnnotation holds when an annotation named Prefix and one of the Endings has a value
+// other than Except.
+type AnyAnnotation struct {
+	Prefix  string
+	Endings []string
+	Except  string
+}
+
+// Recorded holds when the [Stamp] of State is the reason of a condition or, with
+// InAnnotation, the [RecordAnnotation]. It stands alone in a rule, or first in an [All].
+type Recorded struct {
+	State        State
+	InAnnotation bool
+}
+
 // BadCount holds when a field is a string other than a decimal number from 0 to
 // the largest int32.
 type BadCount struct{ Path Path }
@@ -78,11 +93,11 @@ type Differs struct {
 	MayStartWith string
 }
 
-// TriggersDiffer holds when one of these lists in the status is not that of the spec.
+// TriggersDiffer holds when one of these lists in the status has other values than the spec.
 type TriggersDiffer []TriggerList
 
-// TriggerList is a string in the status that holds, joined by commas and without
-// repeats, the value at Each of every entry of spec.triggers that has one.
+// TriggerList is a string in the status that holds, joined by commas, the value at
+// Each of every entry of spec.triggers that has one. Order and repeats do not count.
 type TriggerList struct {
 	Field string
 	Each  []string
@@ -106,6 +121,8 @@ func (Present) predicate()         {}
 func (Filled) predicate()          {}
 func (Equals) predicate()          {}
 func (SwitchedOn) predicate()      {}
+func (AnyAnnotation) predicate()   {}
+func (Recorded) predicate()        {}
 func (BadCount) predicate()        {}
 func (HasConditions) predicate()   {}
 func (Condition) predicate()       {}

@@ -29,13 +29,22 @@ func TestRuleReferenceIsFresh(t *testing.T) {
 		if twin := table.GroupVersion().WithKind("Cluster" + table.Kind); health.Supports(twin.GroupKind()) {
 			title += " and " + twin.Kind
 		}
-		fmt.Fprintf(&page, "\n## %s\n\n| State | Reason | When |\n|---|---|---|\n", title)
-		for _, rule := range table.Rules {
-			fmt.Fprintf(&page, "| %s | `%s` | %s |\n", rule.State, rule.Reason, rule.Doc)
-			for _, detail := range rule.Details {
-				fmt.Fprintf(&page, "| | ↳ `%s` | %s |\n", detail.Reason, detail.Doc)
-			}
+		fmt.Fprintf(&page, "\n## %s\n", title)
+		writeRules(&page, table.Rules)
+		if table.Verified != nil {
+			page.WriteString("\nWith [`--verified`](verified.md):\n")
+			writeRules(&page, table.Verified)
 		}
 	}
 	golden.Check(t, "../docs/rules.md", page.String())
+}
+
+func writeRules(page *strings.Builder, rules []health.Rule) {
+	page.WriteString("\n| State | Reason | When |\n|---|---|---|\n")
+	for _, rule := range rules {
+		fmt.Fprintf(page, "| %s | `%s` | %s |\n", rule.State, rule.Reason, rule.Doc)
+		for _, detail := range rule.Details {
+			fmt.Fprintf(page, "| | ↳ `%s` | %s |\n", detail.Reason, detail.Doc)
+		}
+	}
 }

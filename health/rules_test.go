@@ -94,7 +94,12 @@ func reasons(table health.Table) []string {
 }
 
 func TestTablesAreWellFormed(t *testing.T) {
+	tables := health.Tables()
 	for _, table := range health.Tables() {
+		table.Rules = table.RulesFor(health.Policy{Verified: true})
+		tables = append(tables, table)
+	}
+	for _, table := range tables {
 		if all, ok := table.Rules[len(table.Rules)-1].When.(health.All); !ok || len(all) > 0 {
 			t.Errorf("%s: the last rule must always match", table.Kind)
 		}

@@ -19,12 +19,7 @@ func scaledObjectRules() []Rule {
 	)
 	return []Rule{
 		deleting,
-		{
-			When:  BadCount{Annotation(pausedReplicasKey)},
-			State: Failed, Reason: "InvalidPausedReplicas",
-			Message: "The paused-replicas annotation is not a replica count",
-			Doc:     "paused-replicas is not a whole number from 0 to 2147483647. Some releases stay Ready over this.",
-		},
+		invalidPausedReplicas,
 		unseen,
 		{
 			When:  checkFailed.saying(badBounds, badTriggers, unknownScaler),
@@ -116,6 +111,13 @@ func scaledObjectRules() []Rule {
 			idle,
 		),
 	}
+}
+
+var invalidPausedReplicas = Rule{
+	When:  BadCount{Annotation(pausedReplicasKey)},
+	State: Failed, Reason: "InvalidPausedReplicas",
+	Message: "The paused-replicas annotation is not a replica count",
+	Doc:     "paused-replicas is not a whole number from 0 to 2147483647. Some releases stay Ready over this.",
 }
 
 func targetKindDiffers() Differs {

@@ -12,6 +12,16 @@ type Table struct {
 	// Only the group and kind select a table. The version is the one served today.
 	schema.GroupVersionKind
 	Rules []Rule
+	// Verified takes the place of Rules under [Policy.Verified]. It is nil for a kind that has no [Record].
+	Verified []Rule
+}
+
+// RulesFor returns the rules that apply under a policy.
+func (t Table) RulesFor(policy Policy) []Rule {
+	if policy.Verified && t.Verified != nil {
+		return t.Verified
+	}
+	return t.Rules
 }
 
 // Rule gives a state to the objects that it matches.
@@ -28,6 +38,8 @@ type Rule struct {
 	Doc string
 	// Details name the case more exactly; the first that matches is used.
 	Details []Detail
+	// QuoteField, in place of Quote, is a field whose text is passed on.
+	QuoteField Path
 }
 
 // Detail sharpens the reason of a rule and never its state, so the compiled checks,
@@ -47,26 +59,29 @@ func (t Table) NeedsCheck() bool {
 }
 
 var tables = [...]Table{
-	newTable("keda.sh", "v1alpha1", "ScaledObject", scaledObjectRules()),
-	newTable("keda.sh", "v1alpha1", "ScaledJob", scaledJobRules()),
-	newTable("keda.sh", "v1alpha1", "TriggerAuthentication", authenticationRules()),
-	newTable("keda.sh", "v1alpha1", "ClusterTriggerAuthentication", authenticationRules()),
-	newTable("eventing.keda.sh", "v1alpha1", "CloudEventSource", cloudEventSourceRules()),
-	newTable("eventing.keda.sh", "v1alpha1", "ClusterCloudEventSource", cloudEventSourceRules()),
-	newTable("http.keda.sh", "v1alpha1", "HTTPScaledObject", httpScaledObjectRules()),
-	newTable("http.keda.sh", "v1beta1", "InterceptorRoute", interceptorRouteRules()),
+	newTable("keda.sh", "v1alpha1", "ScaledObject", scaledObjectRules(), verifiedScaledObjectRules()),
+	newTable("keda.sh", "v1alpha1", "ScaledJob", scaledJobRules(), verifiedScaledJobRules()),
+	newTable("keda.sh", "v1alpha1", "TriggerAuthentication", authenticationRules(), verifiedAuthenticationRules()),
+	newTable("keda.sh", "v1alpha1", "ClusterTriggerAuthentication", authenticationRules(), verifiedAuthenticationRules()),
+	newTable("eventing.keda.sh", "v1alpha1", "CloudEventSource", cloudEventSourceRules(), nil),
+	newTable("eventing.keda.sh", "v1alpha1", "ClusterCloudEventSource", cloudEventSourceRules(), nil),
+	newTable("http.keda.sh", "v1alpha1", "HTTPScaledObject", httpScaledObjectRules(), verifiedHTTPScaledObjectRules()),
+	newTable("http.keda.sh", "v1beta1", "InterceptorRoute", interceptorRouteRules(), nil),
 }
 
-func newTable(group, version, kind string, rules []Rule) Table {
-	return Table{schema.GroupVersionKind{Group: group, Version: version, Kind: kind}, rules}
+func newTable(group, version, kind string, rules, verified []Rule) Table {
+	return Table{schema.GroupVersionKind{Group: group, Version: version, Kind: kind}, rules, verified}
 }
 
 // Tables returns the table of every kind. Their rules are shared: do not change them.
 func Tables() []Table { return slices.Clone(tables[:]) }
 
 // Checks returns the tables that a host needs to be given; see [Table.NeedsCheck].
-func Checks() []Table {
-	return slices.DeleteFunc(Tables(), func(t Table) bool { return !t.NeedsCheck() })
+func Checks() []Table { return Policy{}.Checks() }
+
+// Checks is [Checks] under this policy. Verified checks cover the authentications too.
+func (p Policy) Checks() []Table {
+	return slices.DeleteFunc(Tables(), func(t Table) bool { return !Table{Rules: t.RulesFor(p)}.NeedsCheck() })
 }
 
 // Supports reports whether there are rules for a kind.

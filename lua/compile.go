@@ -1,6 +1,6 @@
 // Package lua compiles the rules of package health into Argo CD health scripts, and
 // runs such scripts as Argo CD does. The scripts for the default policy are
-// committed beside it, at <group>/<Kind>/health.lua.
+// committed beside it, at <group>/<Kind>/health.lua, and the verified ones at verified.lua.
 //
 // The scripts use only what Argo CD offers without useOpenLibs, and never throw:
 // an error in a health script makes Argo CD refuse to sync, even to bring the fix.
@@ -19,36 +19,21 @@ import (
 
 var logic = codegen.Logic{And: " and ", Or: " or ", Not: "not "}
 
-const lineWidth = 90
-
-// Compile returns the health script for one kind. Each rule becomes an expression whose
-// value is its message when it matches, so "first match wins" is Lua's own "or".
+// Compile returns the health script for one kind: a commented "if ... return" for each rule.
 func Compile(table health.Table, policy health.Policy) string {
+	policy.Verified = policy.Verified && table.Verified != nil
 	c := compiler{policy: policy}
-	var answers []string
-	for rules := table.Rules; len(rules) > 0; {
-		status := c.status(rules[0].State)
-		var messages []string
-		for ; len(rules) > 0 && c.status(rules[0].State) == status; rules = rules[1:] {
-			messages = append(messages, c.message(rules[0]))
-		}
-		text, gap := strings.Join(messages, "\n    or "), " "
-		if len(status)+len(text) > lineWidth {
-			gap = "\n    "
-		}
-		answers = append(answers, "answer("+status+","+gap+text+")")
+	var steps strings.Builder
+	for _, rule := range table.RulesFor(policy) {
+		steps.WriteString("\n" + codegen.Comment("--", rule) + c.step(rule))
 	}
-	return "-- " + codegen.Stamp(policy) + "\n" + prelude + c.conditions.source() + strings.Join(c.definitions, "") +
-		answerFunction + "return " + strings.Join(answers, "\n  or ") + "\n"
+	return "-- " + codegen.Stamp(policy) + "\n" + prelude + strings.Join(c.definitions, "") + steps.String()
 }
 
-// compiler collects what a script's rules turn out to need.
+// compiler collects the definitions that a script's rules turn out to need.
 type compiler struct {
 	policy      health.Policy
-	conditions  conditionIndex
 	definitions []string
-	// reason is that of the rule being compiled.
-	reason string
 }
 
 func (c *compiler) define(source string) {
@@ -57,34 +42,24 @@ func (c *compiler) define(source string) {
 	}
 }
 
-func (c *compiler) message(rule health.Rule) string {
-	c.reason = rule.Reason
-	if rule.Quote != nil && endsInCondition(rule.When) {
-		return logic.Compile(rule.When, c.leaf).Text
+func (c *compiler) step(rule health.Rule) string {
+	test := logic.Compile(rule.When, c.leaf)
+	result := fmt.Sprintf("return {status = %s, message = %s}\n", c.status(rule.State), c.message(rule))
+	if test.Text == "true" {
+		return result
 	}
-	message := codegen.Term(strconv.Quote(rule.Message))
-	if rule.Quote != nil {
-		message = logic.Any(c.leaf(*rule.Quote), message)
-	}
-	if all, ok := rule.When.(health.All); ok && len(all) == 0 {
-		return message.Text
-	}
-	var tests []codegen.Expr
-	for _, alternative := range codegen.Alternatives(rule.When) {
-		tests = append(tests, logic.Compile(alternative, c.leaf))
-	}
-	return logic.All(anyOfLines.Any(tests...), message).Text
+	return "if " + test.Wrap(codegen.Width-len("if  then")) + " then\n  " + result + "end\n"
 }
 
-var anyOfLines = codegen.Logic{Or: "\n      or "}
-
-// endsInCondition reports whether the value of a test is already a condition's message.
-func endsInCondition(predicate health.Predicate) bool {
-	if all, ok := predicate.(health.All); ok && len(all) > 0 {
-		predicate = all[len(all)-1]
+func (c *compiler) message(rule health.Rule) string {
+	switch message := strconv.Quote(rule.Message); {
+	case rule.Quote != nil:
+		return fmt.Sprintf("text(%s, %s)", c.leaf(*rule.Quote).Text, message)
+	case rule.QuoteField != nil:
+		return fmt.Sprintf("text(%s, %s)", c.field(rule.QuoteField), message)
+	default:
+		return message
 	}
-	_, ok := predicate.(health.Condition)
-	return ok
 }
 
 // status is Argo CD's word for a state, which an annotation may override.
@@ -111,5 +86,7 @@ func (c *compiler) status(state health.State) string {
 	default:
 		return strconv.Quote(string(standard))
 	}
-	return fmt.Sprintf("({%s})[%s] or %q", strings.Join(overrides, ", "), c.field(health.Annotation(annotation)), standard)
+	name := "when" + string(state)
+	c.define(fmt.Sprintf("local %s = ({%s})[%s] or %q\n", name, strings.Join(overrides, ", "), c.field(health.Annotation(annotation)), standard))
+	return name
 }

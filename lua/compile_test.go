@@ -14,6 +14,12 @@ func TestCommittedScriptsAreFresh(t *testing.T) {
 	for _, table := range checks {
 		golden.Check(t, filepath.Join(table.Group, table.Kind, "health.lua"), lua.Compile(table, health.Policy{}))
 	}
+	verified := health.Policy{Verified: true}
+	for _, table := range verified.Checks() {
+		if table.Verified != nil {
+			golden.Check(t, filepath.Join(table.Group, table.Kind, "verified.lua"), lua.Compile(table, verified))
+		}
+	}
 	if committed, _ := filepath.Glob("*/*/health.lua"); len(committed) != len(checks) {
 		t.Errorf("%d kinds need a script, and these are committed: %v", len(checks), committed)
 	}

@@ -6,7 +6,6 @@ import (
 	"path"
 	"strings"
 
-	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/codegen"
 	"github.com/kedahealth/kedahealth/internal/recorded"
 	"github.com/kedahealth/kedahealth/lua"
@@ -21,13 +20,13 @@ type upstreamTest struct {
 // returns each file's content by its slash-separated path. As there, each script comes
 // with tests: one recorded state for each reason.
 func Tree(ctx context.Context, checks []Check) (map[string]string, error) {
-	states := recorded.States()
 	files := map[string]string{}
 	for _, check := range checks {
 		folder := path.Join("resource_customizations", check.Group, check.Kind)
 		var tests []upstreamTest
-		for _, state := range states {
-			verdict, err := health.Evaluate(state.Object)
+		policy, _ := codegen.ReadStamp(check.Script)
+		for _, state := range recorded.For(policy) {
+			verdict, err := policy.Evaluate(state.Object)
 			input := "testdata/" + strings.ToLower(verdict.Reason) + ".yaml"
 			if err != nil || state.Object.GetKind() != check.Kind || files[path.Join(folder, input)] != "" {
 				continue

@@ -26,50 +26,35 @@ type Check struct {
 // Compile returns the check for one kind, in the CEL that Flux 2.5 has.
 //
 // Flux asks inProgress, failed and current in turn and takes "none" as in progress, so
-// a later expression can leave out the rules that an earlier one has dealt with. How
-// many of the leading rules inProgress deals with is chosen for the shortest text.
+// a later expression leaves out the rules that an earlier one has dealt with.
 //
 // CEL cannot ask whether there is a status. Without one, an expression that gets as
 // far as the status is an error, and Flux keeps polling, as it should.
 func Compile(table health.Table, policy health.Policy) Check {
 	policy.Paused = "" // makes no difference to Flux, so it must make none to the text
-	var best Check
-	for n := 1; n < len(table.Rules) && table.Rules[n-1].State != health.Degraded; n++ {
-		if check := split(table, n, policy); n == 1 || check.size() < best.size() {
-			best = check
-		}
+	policy.Verified = policy.Verified && table.Verified != nil
+	rules, stamp := table.RulesFor(policy), " // "+codegen.Stamp(policy)
+	check := Check{APIVersion: table.GroupVersion().String(), Kind: table.Kind}
+	if policy.Verified {
+		check.Failed = recordList(rules, question{policy, status.FailedStatus}, stamp)
+		check.Current = recordList(withoutFailed(rules), question{policy, status.CurrentStatus}, "")
+		return check
 	}
-	if policy != (health.Policy{}) {
-		best.InProgress += " // " + codegen.Stamp(policy)
-	}
-	return best
+	deleting, rules := rules[0], rules[1:]
+	check.InProgress = logic.Compile(deleting.When, leaf).Text + stamp
+	check.Failed = chain(rules, question{policy, status.FailedStatus})
+	check.Current = chain(withoutFailed(rules), question{policy, status.CurrentStatus})
+	return check
 }
 
-func (c Check) size() int { return len(c.InProgress) + len(c.Failed) + len(c.Current) }
-
-// split gives inProgress the waiting rules among the first n.
-func split(table health.Table, n int, policy health.Policy) Check {
-	waits := func(r health.Rule) bool { return r.State == health.Progressing || r.State == health.Terminating }
-	fails := func(r health.Rule) bool { return r.State == health.Failed }
-
-	var leading []step
-	for _, rule := range table.Rules[:n] {
-		leading = append(leading, step{rule.When, strconv.FormatBool(waits(rule))})
-	}
-	rest := append(slices.DeleteFunc(slices.Clone(table.Rules[:n]), waits), table.Rules[n:]...)
-	return Check{
-		APIVersion: table.GroupVersion().String(),
-		Kind:       table.Kind,
-		InProgress: expression(append(leading, step{health.All{}, no})),
-		Failed:     expression(stepsOf(rest, policy, status.FailedStatus)),
-		Current:    expression(stepsOf(slices.DeleteFunc(rest, fails), policy, status.CurrentStatus)),
-	}
+func withoutFailed(rules []health.Rule) []health.Rule {
+	return slices.DeleteFunc(slices.Clone(rules), func(r health.Rule) bool { return r.State == health.Failed })
 }
 
-// step is a rule reduced to what one expression answers when it matches.
-type step struct {
-	when   health.Predicate
-	answer string
+// question is what one expression asks: does the object have this status?
+type question struct {
+	policy health.Policy
+	status status.Status
 }
 
 const (
@@ -77,88 +62,75 @@ const (
 	no  = "false"
 )
 
-func stepsOf(rules []health.Rule, policy health.Policy, want status.Status) []step {
-	steps := make([]step, len(rules))
-	for i, rule := range rules {
-		steps[i] = step{rule.When, answer(rule.State, policy, want)}
-	}
-	return steps
-}
-
-// answer says whether a state gives the wanted status, which for Degraded depends on
-// the object's annotation.
-func answer(state health.State, policy health.Policy, want status.Status) string {
-	standard := policy.KStatus(state) == want
+// answer is the CEL for an object in a state. For Degraded it depends on an annotation.
+func (q question) answer(state health.State, read func(health.Path) string) codegen.Expr {
+	standard := q.policy.KStatus(state) == q.status
 	if state != health.Degraded {
-		return strconv.FormatBool(standard)
+		return codegen.Term(strconv.FormatBool(standard))
 	}
 	var exceptions []string
 	for _, degraded := range health.DegradedPolicies() {
-		if ((health.Policy{Degraded: degraded}).KStatus(state) == want) != standard {
-			exceptions = append(exceptions, quote(string(degraded)))
+		if ((health.Policy{Degraded: degraded}).KStatus(state) == q.status) != standard {
+			exceptions = append(exceptions, string(degraded))
 		}
 	}
-	annotation := optional(health.Annotation(health.DegradedAnnotation)) + ".orValue('')"
+	excepted := oneOf(read(health.Annotation(health.DegradedAnnotation))+".orValue('')", quoteAll(exceptions)...)
 	if standard {
-		return logic.Negate(oneOf(annotation, exceptions...)).Text
+		return logic.Negate(excepted)
 	}
-	return annotation + " == " + exceptions[0] // one policy gives each status
+	return excepted
 }
 
-// expression writes steps in the shorter of two ways: condition by condition, or
-// through one string that holds them all.
-func expression(steps []step) string {
-	// Steps that answer as the last one does, with nothing else after them, can go.
-	for n := len(steps); n > 1 && steps[n-2].answer == steps[n-1].answer; n-- {
-		steps = slices.Delete(steps, n-2, n-1)
-	}
-	direct := compiler{}
-	text := direct.chain(steps).Text
-	joined := compiler{joined: true, withMessages: direct.sawMessages}
-	if other := joined.chain(steps).Text; direct.sawReasons || len(other) < len(text) {
-		text = other
-	}
-	const annotations = "metadata.?annotations"
-	if strings.Count(text, annotations) > 2 {
-		return "[" + annotations + "].all(a,\n" + strings.ReplaceAll(text, annotations, "a") + ")"
-	}
-	return text
-}
+var logic = codegen.Logic{And: " && ", Or: " || ", Not: "!"}
 
-var (
-	logic = codegen.Logic{And: " && ", Or: " || ", Not: "!"}
-	lines = codegen.Logic{And: " &&\n", Or: " ||\n"}
-)
+const annotations = "metadata.?annotations"
 
-// chain writes steps as "first match wins", a test to a line.
-func (c *compiler) chain(steps []step) codegen.Expr {
-	answer := codegen.Expr{Text: steps[0].answer, Precedence: codegen.Comparison}
-	if len(steps) == 1 {
-		return answer
+// Flux has no cel.bind, so a list of one item gives a value a name.
+const bindAnnotations = `// The first rule that matches decides. "[X].all(name, ...)" gives X a name.
+[` + annotations + `].all(annotations,
+
+`
+
+const bindConditions = `// Each condition is listed as "Type", "Type=Status" and "Type=Status/Reason".
+[status.?conditions[?0].hasValue() ? status.conditions : []].all(list,
+[list.map(c, '%s=%s/%s'.format(['type', 'status', 'reason'].map(key, c[?key].orValue(''))))].all(names,
+[names + names.map(n, n.split('/')[0]) + names.map(n, n.split('=')[0])].all(conditions,
+
+`
+
+// chain writes one commented step for each rule, of which the first that matches answers.
+func chain(rules []health.Rule, q question) string {
+	answer := func(r health.Rule) string { return q.answer(r.State, optional).Text }
+	last := rules[len(rules)-1]
+	rules = rules[:len(rules)-1]
+	ending := codegen.Comment("//", last) + answer(last)
+	for len(rules) > 0 && answer(rules[len(rules)-1]) == answer(last) {
+		rules, ending = rules[:len(rules)-1], "// Every later rule gives the same answer.\n"+answer(last)
 	}
-	if c.mustBind(steps[0]) {
-		c.bound = true
-		return codegen.Term(c.binding() + "\n" + c.chain(steps).Text + ")")
-	}
-	var tests, negated []codegen.Expr
-	for ; len(steps) > 1 && steps[0].answer == answer.Text && !c.mustBind(steps[0]); steps = steps[1:] {
-		for _, alternative := range codegen.Alternatives(steps[0].when) {
-			test := logic.Compile(alternative, c.leaf)
-			tests, negated = append(tests, test), append(negated, logic.Negate(test))
+
+	var text strings.Builder
+	var closing string
+	for _, rule := range rules {
+		readsConditions := false
+		test := logic.Compile(rule.When, func(p health.Predicate) codegen.Expr {
+			_, isCondition := p.(health.Condition)
+			readsConditions = readsConditions || isCondition
+			return leaf(p)
+		}).Wrap(codegen.Width)
+		// Naming them no earlier lets the steps before this decide an object that has no status.
+		if readsConditions && closing == "" {
+			text.WriteString(bindConditions)
+			closing = ")))"
 		}
+		gap := " "
+		if strings.Contains(test, "\n") || len(test)+len(answer(rule)) > codegen.Width-5 {
+			gap = "\n"
+		}
+		text.WriteString(codegen.Comment("//", rule) + test + gap + "? " + answer(rule) + " :\n\n")
 	}
-	switch rest := c.chain(steps); {
-	case answer.Text == yes && rest.Text == no:
-		return lines.Any(tests...)
-	case answer.Text == yes:
-		return lines.Any(append(tests, rest)...)
-	case answer.Text == no && rest.Text == yes:
-		return lines.All(negated...)
-	case answer.Text == no:
-		return lines.All(append(negated, rest)...)
-	case rest.Text == no:
-		return lines.All(answer, lines.Any(tests...))
-	default:
-		return codegen.Expr{Text: lines.Any(tests...).Text + " ?\n" + answer.Text + " :\n" + rest.Text, Precedence: codegen.Ternary}
+	steps := text.String() + ending + closing
+	if strings.Count(steps, annotations) > 1 {
+		return bindAnnotations + strings.ReplaceAll(steps, annotations, "annotations") + ")"
 	}
+	return steps
 }

@@ -37,7 +37,9 @@ func TestCELAgreesWithGo(t *testing.T) {
 				want = "InProgress" // CEL has no other way to wait
 			}
 			result, err := evaluator.Evaluate(t.Context(), u)
-			if _, hasStatus := u.Object["status"]; err != nil && !hasStatus && verdict.State == health.Progressing {
+			_, hasStatus := u.Object["status"]
+			conditions, _, _ := unstructured.NestedFieldNoCopy(u.Object, "status", "conditions")
+			if err != nil && (!hasStatus || policy.Verified && conditions == nil) && verdict.State == health.Progressing {
 				return nil // the one difference: Flux keeps polling through the error
 			}
 			if err == nil && string(result.Status) != want {
@@ -50,10 +52,10 @@ func TestCELAgreesWithGo(t *testing.T) {
 
 // Expressions are not type-checked, so a function that Flux 2.5 lacks would fail only there.
 func TestExpressionsStayWithinFlux25(t *testing.T) {
-	available := strings.Fields("has size int all exists map filter matches contains hasValue orValue format join replace split equivalent")
-	literal, call := regexp.MustCompile(`"[^"]*"|'[^']*'`), regexp.MustCompile(`(\w+)\(`)
-	for _, policy := range health.Policies() {
-		for _, check := range flux.Checks(health.Checks(), policy) {
+	available := strings.Fields("has size int all exists map filter matches startsWith hasValue orValue ofNonZeroValue format split equivalent")
+	literal, call := regexp.MustCompile(`//.*|"[^"]*"|'[^']*'`), regexp.MustCompile(`(\w+)\(`)
+	for _, policy := range agreement.Policies() {
+		for _, check := range flux.Checks(policy.Checks(), policy) {
 			code := literal.ReplaceAllString(check.InProgress+"\n"+check.Failed+"\n"+check.Current, "''")
 			for _, match := range call.FindAllStringSubmatch(code, -1) {
 				if !slices.Contains(available, match[1]) {
@@ -67,4 +69,27 @@ func TestExpressionsStayWithinFlux25(t *testing.T) {
 // The file is there so that a change to a rule shows its CEL in review.
 func TestDefaultExpressionsAreFresh(t *testing.T) {
 	golden.Check(t, "healthcheckexprs.yaml", flux.List(flux.Checks(health.Checks(), health.Policy{})))
+	verified := health.Policy{Verified: true}
+	golden.Check(t, "verified.yaml", flux.List(flux.Checks(verified.Checks(), verified)))
+}
+
+func TestExpressionsSuitAReview(t *testing.T) {
+	for _, policy := range agreement.Policies() {
+		for _, table := range policy.Checks() {
+			check := flux.Compile(table, policy)
+			lines := strings.Split(strings.TrimSpace(check.InProgress+"\n"+check.Failed+"\n"+check.Current), "\n")
+			width := 120
+			if policy.Verified && table.Verified != nil {
+				if width = 132; len(lines) >= 10 {
+					t.Errorf("%s under %+v takes %d lines", table.Kind, policy, len(lines))
+				}
+			}
+			for _, line := range lines {
+				// Flux would put a variable's value in place of "${", where it substitutes.
+				if len(line) > width || strings.Contains(line, "${") {
+					t.Errorf("%s under %+v: %s", table.Kind, policy, line)
+				}
+			}
+		}
+	}
 }

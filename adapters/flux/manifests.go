@@ -1,6 +1,8 @@
 package flux
 
 import (
+	"slices"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -8,7 +10,10 @@ import (
 	"github.com/kedahealth/kedahealth/internal/codegen"
 )
 
-const exprsField = "healthCheckExprs"
+const (
+	exprsField      = "healthCheckExprs"
+	referencesField = "healthChecks"
+)
 
 // SkipAnnotation keeps the [Component] away from an object when it is "true".
 const SkipAnnotation = "kedahealth/skip-component"
@@ -85,13 +90,5 @@ func NeverRuns(u *unstructured.Unstructured) string {
 }
 
 func namesKEDAObject(u *unstructured.Unstructured) bool {
-	references, _, _ := unstructured.NestedFieldNoCopy(u.Object, "spec", "healthChecks")
-	list, _ := references.([]any)
-	for _, entry := range list {
-		reference, _ := entry.(map[string]any)
-		if health.Supports((&unstructured.Unstructured{Object: reference}).GroupVersionKind().GroupKind()) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(entriesOf(u, referencesField), func(e listEntry) bool { return health.Supports(e.groupKind()) })
 }

@@ -11,16 +11,25 @@ import (
 
 	"go.yaml.in/yaml/v3"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // Merged is the result of [Merge].
 type Merged struct {
 	Manifests []byte
-	// Objects counts the Kustomizations and HelmReleases found.
+	// Objects counts the Kustomizations and HelmReleases that now have the checks.
 	Objects int
 	// Warnings name the objects whose expressions would never run.
 	Warnings []string
+}
+
+// Reference is one entry of a Kustomization's spec.healthChecks.
+type Reference struct{ APIVersion, Kind, Namespace, Name string }
+
+// Change is what [MergeEach] writes into one object. The zero value leaves it alone.
+type Change struct {
+	Checks []Check
+	// Wait lists the objects to add to spec.healthChecks, where they are not there yet.
+	Wait []Reference
 }
 
 // Merge writes checks into every Kustomization and HelmRelease in a YAML file. An entry
@@ -28,6 +37,12 @@ type Merged struct {
 // text, so all other lines keep their comments and layout, and merging again changes
 // nothing.
 func Merge(manifests []byte, checks []Check) (Merged, error) {
+	return MergeEach(manifests, func(*unstructured.Unstructured, int) Change { return Change{Checks: checks} })
+}
+
+// MergeEach is [Merge] with a change of its own for each object, which it asks for with
+// the object as written and its first line.
+func MergeEach(manifests []byte, changeFor func(object *unstructured.Unstructured, line int) Change) (Merged, error) {
 	if !utf8.Valid(manifests) {
 		return Merged{}, errors.New("not UTF-8 text: save the file as UTF-8")
 	}
@@ -35,25 +50,64 @@ func Merge(manifests []byte, checks []Check) (Merged, error) {
 	if err != nil {
 		return Merged{}, err
 	}
-	var merged Merged
-	text := newSource(manifests)
-	for _, object := range fluxObjects(documents) {
-		merged.Objects++
-		if err := text.mergeInto(object.node, checks); err != nil {
-			return Merged{}, fmt.Errorf("line %d: %s: %w", object.node.Line, object, err)
+	objects := fluxObjects(documents)
+	if len(objects) == 0 {
+		return Merged{}, errors.New("no Flux Kustomization or HelmRelease found")
+	}
+	references, expressions := make([]listChange, len(objects)), make([]listChange, len(objects))
+	for i, object := range objects {
+		change := changeFor(object.content, object.node.Line)
+		references[i], expressions[i] = addReferences(object.content, change.Wait), setChecks(change.Checks)
+	}
+	merged := Merged{Manifests: manifests}
+	for _, changes := range [][]listChange{references, expressions} {
+		if merged.Manifests, err = apply(merged.Manifests, changes); err != nil {
+			return Merged{}, err
 		}
+	}
+	if documents, err = parse(merged.Manifests); err != nil {
+		return Merged{}, err
+	}
+	for i, object := range fluxObjects(documents) {
+		if len(expressions[i].wanted) == 0 {
+			continue
+		}
+		merged.Objects++
 		if why := NeverRuns(object.content); why != "" {
 			merged.Warnings = append(merged.Warnings, fmt.Sprintf("%s will not run the expressions: %s", object, why))
 		}
 	}
-	if merged.Objects == 0 {
-		return Merged{}, errors.New("no Flux Kustomization or HelmRelease found")
-	}
-	merged.Manifests = text.edited()
-	if err := verify(documents, merged.Manifests, checks); err != nil {
-		return Merged{}, err
-	}
 	return merged, nil
+}
+
+// apply makes one change to each Flux object of a file. New lines go last, unless that
+// would alter a block scalar that ends there: then they go first.
+func apply(manifests []byte, changes []listChange) ([]byte, error) {
+	var aliased bool
+	for _, first := range []bool{false, true} {
+		documents, err := parse(manifests)
+		if err != nil {
+			return nil, err
+		}
+		text := newSource(manifests, first)
+		for i, object := range fluxObjects(documents) {
+			if len(changes[i].wanted) == 0 {
+				continue
+			}
+			if err := text.mergeInto(object.node, changes[i]); err != nil {
+				return nil, fmt.Errorf("line %d: %s: %w", object.node.Line, object, err)
+			}
+		}
+		aliased = slices.ContainsFunc(documents, func(d document) bool { return hasAlias(d.node) })
+		if edited := text.edited(); onlyChanged(documents, edited, changes) {
+			return edited, nil
+		}
+	}
+	cause := "its layout"
+	if aliased {
+		cause = "its anchors"
+	}
+	return nil, fmt.Errorf("cannot edit this file safely, because of %s; paste the output of `kedahealth generate flux` instead", cause)
 }
 
 // document is a piece of YAML both as written and as meant.
@@ -102,68 +156,21 @@ func fluxObjects(documents []document) []document {
 	return objects
 }
 
-// verify reads the edited text back. Editing text can go wrong in ways that editing a
-// tree cannot, so nothing is returned unless the checks are in and all else is as it was.
-func verify(before []document, edited []byte, checks []Check) error {
-	unsafe := errors.New("cannot edit this file safely, perhaps because of its anchors; paste the output of `kedahealth generate flux` instead")
+// onlyChanged reads the edited text back. Editing text can go wrong in ways that editing a
+// tree cannot, so nothing is returned unless the changes are in and all else is as it was.
+func onlyChanged(before []document, edited []byte, changes []listChange) bool {
 	after, err := parse(edited)
-	if err != nil {
-		return unsafe
+	if err != nil || len(fluxObjects(after)) != len(changes) {
+		return false
 	}
-	for _, object := range fluxObjects(before) {
-		takeChecks(object, checks)
+	for i, object := range fluxObjects(before) {
+		changes[i].takeFrom(object.content)
 	}
-	for _, object := range fluxObjects(after) {
-		taken := takeChecks(object, checks)
-		if len(taken) != len(checks) || slices.ContainsFunc(checks, func(c Check) bool { return !slices.Contains(taken, c) }) {
-			return unsafe
+	for i, object := range fluxObjects(after) {
+		taken, wanted := changes[i].takeFrom(object.content), changes[i].wanted
+		if len(taken) != len(wanted) || slices.ContainsFunc(wanted, func(e listEntry) bool { return !slices.Contains(taken, e) }) {
+			return false
 		}
 	}
-	if !slices.EqualFunc(before, after, func(a, b document) bool { return reflect.DeepEqual(a.content, b.content) }) {
-		return unsafe
-	}
-	return nil
-}
-
-// takeChecks removes and returns the object's entries for the kinds of checks.
-func takeChecks(object document, checks []Check) []Check {
-	spec, _ := object.content.Object["spec"].(map[string]any)
-	entries, _ := spec[exprsField].([]any)
-	var taken []Check
-	others := []any{}
-	for _, e := range entries {
-		if check := checkOf(e); indexOf(checks, check.GroupKind()) >= 0 {
-			taken = append(taken, check)
-		} else {
-			others = append(others, e)
-		}
-	}
-	if spec != nil {
-		spec[exprsField] = others
-	}
-	return taken
-}
-
-// ChecksOf reads the healthCheckExprs of a Kustomization or HelmRelease.
-func ChecksOf(u *unstructured.Unstructured) []Check {
-	value, _, _ := unstructured.NestedFieldNoCopy(u.Object, "spec", exprsField)
-	entries, _ := value.([]any)
-	checks := make([]Check, len(entries))
-	for i, e := range entries {
-		checks[i] = checkOf(e)
-	}
-	return checks
-}
-
-func checkOf(entry any) Check {
-	fields, _ := entry.(map[string]any)
-	text := func(key string) string {
-		s, _ := fields[key].(string)
-		return s
-	}
-	return Check{text("apiVersion"), text("kind"), text("inProgress"), text("failed"), text("current")}
-}
-
-func indexOf(checks []Check, gk schema.GroupKind) int {
-	return slices.IndexFunc(checks, func(c Check) bool { return c.GroupKind() == gk })
+	return slices.EqualFunc(before, after, func(a, b document) bool { return reflect.DeepEqual(a.content, b.content) })
 }

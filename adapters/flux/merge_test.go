@@ -8,6 +8,7 @@ import (
 
 	"github.com/kedahealth/kedahealth/adapters/flux"
 	"github.com/kedahealth/kedahealth/health"
+	"github.com/kedahealth/kedahealth/internal/agreement"
 )
 
 const head = "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: apps}\n"
@@ -37,6 +38,16 @@ func TestMergeChangesOnlyItsOwnLines(t *testing.T) {
 			head + "spec:\n  patches:\n  - patch: |\n      a: b\n\n      # c\n",
 			head + "spec:\n  patches:\n  - patch: |\n      a: b\n\n      # c\n" + list,
 		},
+		"a block scalar that keeps its blank lines": {
+			head + "spec:\n  # about a\n  a: |+\n    x\n\n\n",
+			head + "spec:\n" + list + "  # about a\n  a: |+\n    x\n\n\n",
+		},
+		"a block scalar without a last newline": {head + "spec:\n  a: >\n    x", head + "spec:\n" + list + "  a: >\n    x"},
+		"an entry that ends in one": {
+			head + "spec:\n  healthCheckExprs:\n  - kind: Other\n    current: |\n      true",
+			head + "spec:\n" + list + "  - kind: Other\n    current: |\n      true",
+		},
+		"a line of spaces last": {head + "spec:\n  wait: true\n          \n", head + "spec:\n  wait: true\n          \n" + list},
 		"another kind's entry": {
 			head + "spec:\n  healthCheckExprs:\n    # certificates\n    " + certificate + "\n  wait: true\n",
 			head + "spec:\n  healthCheckExprs:\n    # certificates\n    " + certificate + "\n" + entry("    ") + "  wait: true\n",
@@ -93,8 +104,8 @@ func TestMergeRenewsChecksOfAnyPolicy(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, policy := range health.Policies() {
-		other, err := flux.Merge(want.Manifests, flux.Checks(health.Checks(), policy))
+	for _, policy := range agreement.Policies() {
+		other, err := flux.Merge(want.Manifests, flux.Checks(policy.Checks(), policy))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -113,7 +124,7 @@ func TestMergeRefuses(t *testing.T) {
 		head + "spec:\n  healthCheckExprs: yes\n":                            "is not a list",
 		"\xff\xfea\x00":                                                      "not UTF-8",
 		`{"apiVersion": "helm.toolkit.fluxcd.io/v2", "kind": "HelmRelease", "spec": {}}`: "JSON",
-		head + "spec: &shared\n  wait: true\nother: *shared\n":                           "cannot edit this file safely",
+		head + "spec: &shared\n  wait: true\nother: *shared\n":                           "cannot edit this file safely, because of its anchors",
 	} {
 		if _, err := flux.Merge([]byte(text), oneCheck); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

@@ -30,30 +30,32 @@ func isBlock(node *yaml.Node) bool {
 	return (node.Kind == yaml.MappingNode || node.Kind == yaml.SequenceNode) && node.Style&yaml.FlowStyle == 0
 }
 
-func decodeCheck(item *yaml.Node) Check {
-	var check Check
-	_ = item.Decode(&check) // an entry that is no check matches none of ours, and so is kept
-	return check
+func hasAlias(node *yaml.Node) bool {
+	return node.Kind == yaml.AliasNode || slices.ContainsFunc(node.Content, hasAlias)
 }
 
-// withChecks copies a spec as a block, with the checks merged in.
-func withChecks(spec *yaml.Node, checks []Check) *yaml.Node {
+func decodeEntry(item *yaml.Node) listEntry {
+	var e listEntry
+	_ = item.Decode(&e) // a malformed entry matches none of ours, and so is kept
+	return e
+}
+
+// changedSpec copies a spec as a block, with the change made.
+func changedSpec(spec *yaml.Node, change listChange) *yaml.Node {
 	block := &yaml.Node{Kind: yaml.MappingNode, Content: slices.Clone(spec.Content), LineComment: spec.LineComment}
-	if _, list := entry(block, exprsField); list != nil {
-		block.Content[slices.Index(block.Content, list)] = listWithChecks(list, checks)
+	if _, list := entry(block, change.field); list != nil {
+		block.Content[slices.Index(block.Content, list)] = changedList(list, change)
 	} else {
-		block.Content = append(block.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: exprsField}, listWithChecks(&yaml.Node{}, checks))
+		block.Content = append(block.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: change.field}, changedList(&yaml.Node{}, change))
 	}
 	return block
 }
 
-// listWithChecks copies a list as a block, with the checks in place of entries for their kinds.
-func listWithChecks(list *yaml.Node, checks []Check) *yaml.Node {
-	others := slices.DeleteFunc(slices.Clone(resolve(list).Content), func(item *yaml.Node) bool {
-		return indexOf(checks, decodeCheck(item).GroupKind()) >= 0
-	})
+// changedList copies a list as a block, with the change made.
+func changedList(list *yaml.Node, change listChange) *yaml.Node {
+	others := slices.DeleteFunc(slices.Clone(resolve(list).Content), func(item *yaml.Node) bool { return change.replaces(decodeEntry(item)) })
 	var ours yaml.Node
-	_ = yaml.Unmarshal([]byte(codegen.YAML(checks)), &ours) // just encoded
+	_ = yaml.Unmarshal([]byte(codegen.YAML(change.wanted)), &ours) // just encoded
 	return &yaml.Node{Kind: yaml.SequenceNode, Content: append(others, ours.Content[0].Content...), LineComment: list.LineComment}
 }
 

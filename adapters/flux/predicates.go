@@ -10,66 +10,47 @@ import (
 	"github.com/kedahealth/kedahealth/internal/codegen"
 )
 
-// compiler translates the predicates of one expression.
-type compiler struct {
-	// joined makes conditions a string s, ";Type=Status/Reason/Message" for each, which
-	// is shorter from a few tests on. Flux has no cel.bind, so a one-item list binds it.
-	joined, withMessages, bound bool
-	// sawReasons and sawMessages record what the conditions were asked about.
-	sawReasons, sawMessages bool
-}
-
 // "[?x.?y]" is a list of the field's value, or an empty one: a short way to read a field
 // that may be absent, which never errors.
 const (
-	bindConditions = "[status.conditions.map(c, ';%s=%s/%s/'.format(['type', 'status', 'reason'].map(k, c[?k].orValue('')))).join()].all(s,"
-	// Without its semicolons, a message cannot pass for a condition.
-	bindWithMessages = "[status.conditions.map(c, ';' + '%s=%s/%s/%s'.format(['type', 'status', 'reason', 'message'].map(k, c[?k].orValue('')))" +
-		".replace(';', ',')).join()].all(s,"
-	outstanding = "status.conditions.exists(c, [?c.?status] == [%s] && !status.conditions.exists(d, [?d.?reason] == [%s] && " +
-		"![c, d].exists(e, e.?timestamp.orValue('') in ['', null]) && d.timestamp >= c.timestamp))"
-	staleGeneration = "status.conditions.exists(c, [?c.?observedGeneration].exists(g, !(g in [null, metadata.?generation.orValue(g)])))"
-	badCount        = "[?%s].exists(n, !n.matches('^[+-]?0*[0-9]{1,10}$') || int(n) < 0 || int(n) > %d)"
+	outstanding = `status.conditions.exists(c, [?c.?status] == [%s] && !status.conditions.exists(d,
+  [?d.?reason] == [%s] && [c, d].all(e, !(e.?timestamp.orValue('') in ['', null]))
+  && d.timestamp >= c.timestamp))`
+	staleGeneration = `status.conditions.exists(c,
+  [?c.?observedGeneration].exists(seen, !(seen in [null, metadata.?generation.orValue(seen)])))`
+	badCount = "[?%s].exists(n,%s!n.matches('^[+-]?0*[0-9]{1,10}$') || int(n) < 0 || int(n) > %d)"
+	saying   = `list.exists(c, [?c.?type, ?c.?status, ?c.?reason] == [%s] && [
+  %s
+].exists(start, '%%s'.format([c.?message.orValue('')]).startsWith(start)))`
 )
 
-func (c *compiler) binding() string {
-	if c.withMessages {
-		return bindWithMessages
-	}
-	return bindConditions
-}
+// leaf translates a predicate for a [chain].
+func leaf(predicate health.Predicate) codegen.Expr { return translate(predicate, optional) }
 
-// mustBind reports whether a step is the first to need s. Binding it no earlier lets the
-// steps before it decide an object that has no status.
-func (c *compiler) mustBind(next step) (reads bool) {
-	if !c.joined || c.bound {
-		return false
-	}
-	logic.Compile(next.when, func(p health.Predicate) codegen.Expr {
-		_, isCondition := p.(health.Condition)
-		reads = reads || isCondition
-		return codegen.Expr{}
-	})
-	return reads
-}
-
-func (c *compiler) leaf(predicate health.Predicate) codegen.Expr {
+// translate reads fields through the given function.
+func translate(predicate health.Predicate, read func(health.Path) string) codegen.Expr {
 	switch p := predicate.(type) {
 	case health.Present:
-		return present(p.Path)
+		if last := len(p.Path) - 1; identifier.MatchString(p.Path[last]) {
+			return codegen.Term("has(" + optional(p.Path[:last]) + "." + p.Path[last] + ")")
+		}
+		return codegen.Term(read(p.Path) + ".hasValue()")
 	case health.Filled:
-		return codegen.Compare(optional(p.Path)+".orValue({})", "!=", "==", "{}")
+		return codegen.Compare(read(p.Path)+".orValue({})", "!=", "==", "{}")
 	case health.Equals:
-		return codegen.Compare(optional(p.Path)+".orValue('')", "==", "!=", quote(p.Value))
+		return oneOf(read(p.Path)+".orValue('')", quote(p.Value))
 	case health.SwitchedOn:
-		off := health.OffSpellings()
-		return logic.Negate(oneOf(optional(p.Path)+".orValue("+quote(off[0])+")", quoteAll(off)...))
+		off := quoteAll(health.OffSpellings())
+		return logic.Negate(oneOf(read(p.Path)+".orValue("+off[0]+")", off...))
+	case health.AnyAnnotation:
+		value := strings.TrimSuffix(read(health.Annotation(p.Prefix)), "]") + " + k]"
+		return codegen.Term(fmt.Sprintf("[%s].exists(k, %s.orValue(%s) != %[3]s)", strings.Join(quoteAll(p.Endings), ", "), value, quote(p.Except)))
 	case health.BadCount:
-		return codegen.Term(fmt.Sprintf(badCount, optional(p.Path), math.MaxInt32))
+		return codegen.Term(fmt.Sprintf(badCount, read(p.Path), "\n  ", math.MaxInt32))
 	case health.HasConditions:
 		return codegen.Term("status.?conditions[?0].hasValue()")
 	case health.Condition:
-		return c.condition(p)
+		return condition(p)
 	case health.Outstanding:
 		return codegen.Term(fmt.Sprintf(outstanding, quote(p.Status), quote(p.Until)))
 	case health.StaleGeneration:
@@ -83,43 +64,17 @@ func (c *compiler) leaf(predicate health.Predicate) codegen.Expr {
 	}
 }
 
-func (c *compiler) condition(p health.Condition) codegen.Expr {
-	c.sawReasons = c.sawReasons || p.Reasons != nil
-	c.sawMessages = c.sawMessages || p.MessagePrefixes != nil
-	switch {
-	case !c.joined && p.Status == "":
-		return codegen.Term(fmt.Sprintf("status.conditions.exists(c, [?c.?type] == [%s])", quote(p.Type)))
-	case !c.joined:
-		return codegen.Term(fmt.Sprintf("status.conditions.exists(c, [?c.?type, ?c.?status] == [%s, %s])", quote(p.Type), quote(p.Status)))
-	case p.Status == "":
-		return codegen.Term("s.contains(" + quote(";"+p.Type+"=") + ")")
-	}
-	pattern := ";" + anyText(codegen.Keys(p)) + "/" + anyText(p.MessagePrefixes)
-	if pattern == regexp.QuoteMeta(pattern) {
-		return codegen.Term("s.contains(" + quote(pattern) + ")")
-	}
-	return codegen.Term("s.matches(" + quote(pattern) + ")")
-}
-
-// anyText is a pattern for one of the texts, with a stem that neighbours share written once.
-func anyText(texts []string) string {
-	var alternatives []string
-	for len(texts) > 0 {
-		stem := texts[0][:strings.LastIndexAny(texts[0], " /")+1]
-		var endings []string
-		for ; len(texts) > 0 && strings.HasPrefix(texts[0], stem); texts = texts[1:] {
-			endings = append(endings, regexp.QuoteMeta(texts[0][len(stem):]))
+func condition(p health.Condition) codegen.Expr {
+	var tests []codegen.Expr
+	for i, key := range codegen.Keys(p) {
+		test := codegen.Expr{Text: quote(key) + " in conditions", Precedence: codegen.Comparison}
+		if p.MessagePrefixes != nil {
+			fields := quoteAll([]string{p.Type, p.Status, p.Reasons[i]})
+			test = codegen.Term(fmt.Sprintf(saying, strings.Join(fields, ", "), strings.Join(quoteAll(p.MessagePrefixes), ",\n  ")))
 		}
-		alternatives = append(alternatives, regexp.QuoteMeta(stem)+group(endings))
+		tests = append(tests, test)
 	}
-	return group(alternatives)
-}
-
-func group(patterns []string) string {
-	if len(patterns) < 2 {
-		return strings.Join(patterns, "")
-	}
-	return "(" + strings.Join(patterns, "|") + ")"
+	return logic.Any(tests...)
 }
 
 func differs(p health.Differs) codegen.Expr {
@@ -133,7 +88,7 @@ func differs(p health.Differs) codegen.Expr {
 		format += "%s"
 		values = append(values, partValue(part))
 	}
-	want := fmt.Sprintf("%s.format([%s])", quote(format), strings.Join(values, ", "))
+	want := fmt.Sprintf("%s.format([\n  %s])", quote(format), strings.Join(values, ",\n  "))
 	if format == "%s" {
 		want = values[0]
 	}
@@ -141,43 +96,33 @@ func differs(p health.Differs) codegen.Expr {
 	if p.MayStartWith == "" {
 		return logic.Negate(oneOf(got, "''", want))
 	}
-	return logic.Negate(codegen.Term(fmt.Sprintf("['', %s].exists(p, %s)", quote(p.MayStartWith), oneOf(got, "''", "p + "+want).Text)))
+	return logic.Negate(codegen.Term(fmt.Sprintf("['', %s].exists(prefix, %s)", quote(p.MayStartWith), oneOf(got, "''", "prefix + "+want).Text)))
 }
 
 func partValue(part health.Part) string {
-	otherwise := quote(part.Literal)
-	if part.Else != nil {
-		otherwise += " + " + strings.Join(part.Else, ".")
+	value := optional(part.Path) + ".orValue('')"
+	switch {
+	case part.Else != nil:
+		return fmt.Sprintf("optional.ofNonZeroValue(\n  %s).orValue(%s + %s)", value, quote(part.Literal), strings.Join(part.Else, "."))
+	case part.Literal != "":
+		return fmt.Sprintf("optional.ofNonZeroValue(%s).orValue(%s)", value, quote(part.Literal))
+	default:
+		return value
 	}
-	if otherwise == "''" {
-		return optional(part.Path) + ".orValue('')"
-	}
-	return fmt.Sprintf("[?%s, %s].filter(v, v != '')[0]", optional(part.Path), otherwise)
 }
 
-// triggersDiffer has no way to drop repeats from a list. But two lists have the same
-// values in the same first order exactly when each value has the same set of values
-// before it in both. The value ';' is in neither, and so compares them whole.
 func triggersDiffer(p health.TriggersDiffer) codegen.Expr {
-	pairs := make([]string, len(p))
+	tests := make([]codegen.Expr, len(p))
 	for i, list := range p {
-		var filter string
+		triggers := "spec.triggers"
 		if len(list.Each) > 1 {
-			filter = "has(t." + list.Each[0] + "), "
+			triggers += ".filter(t, has(t." + list.Each[0] + "))"
 		}
-		pairs[i] = fmt.Sprintf("[spec.triggers.map(t, %st.%s), ?status.?%s]", filter, strings.Join(list.Each, "."), list.Field)
+		tests[i] = codegen.Expr{Precedence: codegen.And, Text: fmt.Sprintf(
+			"has(status.%s) && !sets.equivalent(status.%[1]s.split(',') + [''],\n  %s.map(t, t.%s) + [''])",
+			list.Field, triggers, strings.Join(list.Each, "."))}
 	}
-	before := func(list string) string { return "(',' + " + list + " + ',').split(',' + v + ',')[0].split(',')" }
-	return codegen.Term(fmt.Sprintf("[%s].exists(p,\n  size(p) > 1 && (p[0] + [';']).exists(v, !sets.equivalent(%s, %s)))",
-		strings.Join(pairs, ", "), before("p[0].join(',')"), before("p[1]")))
-}
-
-func present(path health.Path) codegen.Expr {
-	last := len(path) - 1
-	if identifier.MatchString(path[last]) {
-		return codegen.Term("has(" + optional(path[:last]) + "." + path[last] + ")")
-	}
-	return codegen.Term(optional(path) + ".hasValue()")
+	return logic.Any(tests...)
 }
 
 var identifier = regexp.MustCompile(`^[A-Za-z]\w*$`)
@@ -199,6 +144,9 @@ func optional(path health.Path) string {
 }
 
 func oneOf(value string, choices ...string) codegen.Expr {
+	if len(choices) == 1 {
+		return codegen.Compare(value, "==", "!=", choices[0])
+	}
 	return codegen.Expr{Text: value + " in [" + strings.Join(choices, ", ") + "]", Precedence: codegen.Comparison}
 }
 

@@ -14,13 +14,15 @@ import (
 )
 
 // source is the lines of a YAML file and the edits to make to them. Encoding a parsed
-// tree instead would restyle the whole file and bury the change in its diff.
+// tree instead would restyle the whole file and hide the change in its diff.
 type source struct {
 	lines   []string
 	newline string
 	// unterminated is set when the last line has no line break.
 	unterminated bool
-	edits        []edit
+	// first puts new keys and entries before the others, not after them.
+	first bool
+	edits []edit
 }
 
 // edit replaces the lines from one index up to another.
@@ -32,8 +34,8 @@ type edit struct {
 // lineBreak is all that the YAML parser counts as one, which its line numbers rest on.
 var lineBreak = regexp.MustCompile(`\r\n|[\r\n\x{85}\x{2028}\x{2029}]`)
 
-func newSource(manifests []byte) *source {
-	s := &source{newline: "\n"}
+func newSource(manifests []byte, first bool) *source {
+	s := &source{newline: "\n", first: first}
 	start := 0
 	for _, at := range lineBreak.FindAllIndex(manifests, -1) {
 		if manifests[at[0]] == '\r' {
@@ -47,7 +49,7 @@ func newSource(manifests []byte) *source {
 	return s
 }
 
-func (s *source) mergeInto(object *yaml.Node, checks []Check) error {
+func (s *source) mergeInto(object *yaml.Node, change listChange) error {
 	specKey, spec := entry(object, "spec")
 	switch {
 	case object.Style == yaml.FlowStyle:
@@ -55,54 +57,71 @@ func (s *source) mergeInto(object *yaml.Node, checks []Check) error {
 	case spec == nil || resolve(spec).Kind != yaml.MappingNode:
 		return errors.New("has no spec")
 	}
-	key, list := entry(resolve(spec), exprsField)
+	key, list := entry(resolve(spec), change.field)
 	if list != nil && resolve(list).Kind != yaml.SequenceNode && list.Tag != "!!null" {
-		return errors.New("spec." + exprsField + " is not a list")
+		return errors.New("spec." + change.field + " is not a list")
 	}
 	switch {
 	case !isBlock(spec):
-		s.rewrite(specKey, withChecks(resolve(spec), checks))
+		s.rewrite(specKey, changedSpec(resolve(spec), change))
 	case list == nil:
-		end := s.endOf(specKey.Line-1, specKey.Column-1)
-		s.replace(end, end, spec.Content[0].Column-1, List(checks))
+		at := s.endOf(specKey.Line-1, specKey.Column-1)
+		if s.first {
+			at = s.withComments(spec.Content[0].Line - 1)
+		}
+		s.replace(at, at, spec.Content[0].Column-1, codegen.YAML(map[string][]listEntry{change.field: change.wanted}))
 	case !isBlock(list):
-		s.rewrite(key, listWithChecks(list, checks))
+		s.rewrite(key, changedList(list, change))
 	default:
-		s.mergeIntoList(key, list, checks)
+		s.mergeIntoList(key, list, change)
 	}
 	return nil
 }
 
-func (s *source) mergeIntoList(key, list *yaml.Node, checks []Check) {
-	missing := slices.Clone(checks)
-	indent, end := 0, 0
-	for _, item := range list.Content {
+func (s *source) mergeIntoList(key, list *yaml.Node, change listChange) {
+	missing := slices.Clone(change.wanted)
+	indent, at := 0, 0
+	for n, item := range list.Content {
 		start := item.Line - 1
 		for start > key.Line && !strings.HasPrefix(strings.TrimSpace(s.lines[start]), "-") {
 			start-- // the dash may stand on a line of its own
 		}
 		indent = indentOf(s.lines[start])
-		end = s.endOf(start, indent)
+		end := s.endOf(start, indent)
+		if !s.first {
+			at = end
+		} else if n == 0 {
+			at = s.withComments(start)
+		}
 
-		present := decodeCheck(item)
-		if indexOf(checks, present.GroupKind()) < 0 {
+		present := decodeEntry(item)
+		if !change.replaces(present) {
 			continue
 		}
 		replacement := commentsWithin(item)
 		// A second entry for a kind stalls Flux 2.8 and later, so only the first is renewed.
-		if i := indexOf(missing, present.GroupKind()); i >= 0 {
+		if i := slices.IndexFunc(missing, present.sameSubject); i >= 0 {
 			wanted := missing[i]
 			missing = slices.Delete(missing, i, i+1)
 			if present == wanted {
 				continue
 			}
-			replacement += codegen.YAML([]Check{wanted})
+			replacement += codegen.YAML([]listEntry{wanted})
 		}
 		s.replace(start, end, indent, replacement)
 	}
 	if len(missing) > 0 {
-		s.replace(end, end, indent, codegen.YAML(missing))
+		s.replace(at, at, indent, codegen.YAML(missing))
 	}
+}
+
+// withComments goes up from a line to the first of the comments that belong to it.
+func (s *source) withComments(line int) int {
+	comment := strings.Repeat(" ", indentOf(s.lines[line])) + "#"
+	for line > 0 && strings.HasPrefix(s.lines[line-1], comment) {
+		line--
+	}
+	return line
 }
 
 // rewrite replaces a key and its flow-style or aliased value with a block.
@@ -124,7 +143,7 @@ func (s *source) endOf(start, indent int) int {
 	for i := end; i < len(s.lines); i++ {
 		content, depth := strings.TrimSpace(s.lines[i]), indentOf(s.lines[i])
 		switch {
-		case content == "", content[0] == '#' && depth <= indent:
+		case content == "" && depth <= indent+2, content != "" && content[0] == '#' && depth <= indent:
 		case depth > indent, isKey && depth == indent && strings.HasPrefix(content, "- "):
 			end = i + 1
 		default:
@@ -137,13 +156,16 @@ func (s *source) endOf(start, indent int) int {
 func (s *source) replace(from, to, indent int, text string) {
 	var indented strings.Builder
 	for line := range strings.Lines(text) {
-		indented.WriteString(strings.Repeat(" ", indent) + strings.TrimSuffix(line, "\n") + s.newline)
+		if line != "\n" {
+			indented.WriteString(strings.Repeat(" ", indent))
+		}
+		indented.WriteString(strings.TrimSuffix(line, "\n") + s.newline)
 	}
 	s.edits = append(s.edits, edit{from, to, indented.String()})
 }
 
-// edited applies the edits, which were made in the order of the file.
 func (s *source) edited() []byte {
+	slices.SortStableFunc(s.edits, func(a, b edit) int { return cmp.Or(cmp.Compare(a.from, b.from), cmp.Compare(a.to, b.to)) })
 	var out bytes.Buffer
 	next := 0
 	for _, e := range s.edits {

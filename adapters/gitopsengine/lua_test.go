@@ -26,14 +26,14 @@ import (
 func installed(t testing.TB, policy health.Policy) argolua.ResourceHealthOverrides {
 	t.Helper()
 	var configMap corev1.ConfigMap
-	if err := yaml.UnmarshalStrict([]byte(argocd.ConfigMap(argocd.Checks(health.Checks(), policy), "argocd")), &configMap); err != nil {
+	if err := yaml.UnmarshalStrict([]byte(argocd.ConfigMap(argocd.Checks(policy.Checks(), policy), "argocd")), &configMap); err != nil {
 		t.Fatal(err)
 	}
 	overrides, err := settings.NewSettingsManager(t.Context(), fake.NewClientset(&configMap), "argocd").GetResourceOverrides()
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, table := range health.Checks() {
+	for _, table := range policy.Checks() {
 		if override := overrides[table.Group+"/"+table.Kind]; override.HealthLua == "" || override.UseOpenLibs {
 			t.Fatalf("Argo CD reads the entry for %s as %+v", table.Kind, override)
 		}
@@ -43,13 +43,13 @@ func installed(t testing.TB, policy health.Policy) argolua.ResourceHealthOverrid
 
 func TestLuaAgreesWithGo(t *testing.T) {
 	overrides := map[health.Policy]argolua.ResourceHealthOverrides{}
-	for _, policy := range health.Policies() {
+	for _, policy := range agreement.Policies() {
 		overrides[policy] = installed(t, policy)
 	}
 	agreement.Test(t, 500, func(_ health.Table, policy health.Policy) agreement.Engine {
 		return func(u *unstructured.Unstructured, want health.Verdict) error {
 			got, err := overrides[policy].GetResourceHealth(u)
-			if err == nil && (string(got.Status) != string(want.ArgoCD) || got.Message == "") {
+			if err == nil && (string(got.Status) != string(want.ArgoCD) || got.Message == "" || policy.Verified && got.Message != want.Message) {
 				return fmt.Errorf("Argo CD says %+v", *got)
 			}
 			return err
@@ -72,11 +72,13 @@ func TestLuaPassesOnKEDAsMessage(t *testing.T) {
 }
 
 func TestLuaNeverThrows(t *testing.T) {
-	overrides := installed(t, health.Policy{})
-	for _, table := range health.Checks() {
-		for _, u := range agreement.Examples(agreement.Malformed(table), 1500) {
-			if got, err := overrides.GetResourceHealth(u); err != nil || got.Status == "" || got.Status == "Unknown" {
-				t.Fatalf("got %+v, %v for %v", got, err, u.Object)
+	for _, policy := range []health.Policy{{}, {Verified: true}} {
+		overrides := installed(t, policy)
+		for _, table := range policy.Checks() {
+			for _, u := range agreement.Examples(agreement.Malformed(table), 1500) {
+				if got, err := overrides.GetResourceHealth(u); err != nil || got.Status == "" || got.Status == "Unknown" {
+					t.Fatalf("got %+v, %v for %v", got, err, u.Object)
+				}
 			}
 		}
 	}

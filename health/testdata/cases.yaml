@@ -59,7 +59,7 @@ ScaledObject:
   status: {triggersTypes: "cron,cpu", authenticationsTypes: a}
   conditions: [Ready=True]
 - {name: trigger added, want: Progressing/SpecNotObserved, spec: {triggers: [{type: cron}, {type: cpu}]}, status: {triggersTypes: cron}, conditions: [Ready=True]}
-- {name: triggers swapped, want: Progressing/SpecNotObserved, spec: {triggers: [{type: cron}, {type: cpu}]}, status: {triggersTypes: "cpu,cron"}, conditions: [Ready=True]}
+- {name: triggers swapped, want: Healthy/Ready, spec: {triggers: [{type: cron}, {type: cpu}]}, status: {triggersTypes: "cpu,cron"}, conditions: [Ready=True]}
 - {name: a longer type, want: Progressing/SpecNotObserved, spec: {triggers: [{type: redis}]}, status: {triggersTypes: redis-streams}, conditions: [Ready=True]}
 - {name: authentication added, want: Progressing/SpecNotObserved, spec: {triggers: [{authenticationRef: {name: a}}]}, status: {authenticationsTypes: ""}, conditions: [Ready=True]}
 - {name: a failing reconcile leaves mirrors old, want: Degraded/NotReady, spec: {triggers: [{type: cpu}]}, status: {triggersTypes: cron}, conditions: [Ready=False]}

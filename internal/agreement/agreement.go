@@ -10,6 +10,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/kedahealth/kedahealth/health"
+	"github.com/kedahealth/kedahealth/internal/codegen"
 	"github.com/kedahealth/kedahealth/internal/corpus"
 )
 
@@ -24,37 +25,61 @@ func Test(t *testing.T, generated int, newEngine func(health.Table, health.Polic
 	for _, c := range corpus.Cases(t) {
 		recorded = append(recorded, c.Object(t))
 	}
-	for _, table := range health.Checks() {
-		t.Run(table.Kind, func(t *testing.T) {
-			t.Parallel()
-			objects := Examples(Objects(table), generated)
-			for _, u := range recorded {
-				if u.GetKind() == table.Kind {
-					objects = append(objects, u)
-				}
+	for _, verified := range []bool{false, true} {
+		for _, table := range (health.Policy{Verified: verified}).Checks() {
+			if verified && table.Verified == nil {
+				continue
 			}
-			decided := map[string]bool{}
-			for _, policy := range health.Policies() {
-				engine := newEngine(table, policy)
-				for _, u := range objects {
-					verdict, err := policy.Evaluate(u)
-					if err == nil {
-						err = engine(u, verdict)
+			t.Run(table.Kind+codegen.Flags(health.Policy{Verified: verified}), func(t *testing.T) {
+				t.Parallel()
+				generator := Objects(table)
+				if verified {
+					generator = WithRecords(table)
+				}
+				objects := Examples(generator, generated)
+				for _, u := range recorded {
+					if u.GetKind() == table.Kind {
+						objects = append(objects, u)
 					}
-					if err != nil {
-						text, _ := json.Marshal(u.Object)
-						t.Fatalf("policy %+v: Go says %+v, but %v\n%s", policy, verdict, err, text)
-					}
-					decided[verdict.Reason] = true
 				}
-			}
-			for _, rule := range table.Rules {
-				if !decidedBy(rule, decided) {
-					t.Errorf("rule %s decided none of %d objects", rule.Reason, len(objects))
-				}
-			}
-		})
+				compare(t, table, verified, objects, newEngine)
+			})
+		}
 	}
+}
+
+func compare(t *testing.T, table health.Table, verified bool, objects []*unstructured.Unstructured, newEngine func(health.Table, health.Policy) Engine) {
+	decided := map[string]bool{}
+	for _, policy := range health.Policies() {
+		policy.Verified = verified
+		engine := newEngine(table, policy)
+		for _, u := range objects {
+			verdict, err := policy.Evaluate(u)
+			if err == nil {
+				err = engine(u, verdict)
+			}
+			if err != nil {
+				text, _ := json.Marshal(u.Object)
+				t.Fatalf("policy %+v: Go says %+v, but %v\n%s", policy, verdict, err, text)
+			}
+			decided[verdict.Reason] = true
+		}
+	}
+	for _, rule := range table.RulesFor(health.Policy{Verified: verified}) {
+		if !decidedBy(rule, decided) {
+			t.Errorf("rule %s decided none of %d objects", rule.Reason, len(objects))
+		}
+	}
+}
+
+// Policies lists every policy, plain and verified.
+func Policies() []health.Policy {
+	all := health.Policies()
+	for _, policy := range health.Policies() {
+		policy.Verified = true
+		all = append(all, policy)
+	}
+	return all
 }
 
 func decidedBy(rule health.Rule, reasons map[string]bool) bool {

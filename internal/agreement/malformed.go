@@ -14,7 +14,7 @@ import (
 // kind may have the wrong type. Engines need not agree on these, but must not throw.
 func Malformed(table health.Table) *rapid.Generator[*unstructured.Unstructured] {
 	return rapid.Custom(func(t *rapid.T) *unstructured.Unstructured {
-		u := Objects(table).Draw(t, "object")
+		u := rapid.OneOf(Objects(table), WithRecords(table)).Draw(t, "object")
 		drawer{t}.damage(u.Object)
 		u.SetGroupVersionKind(table.GroupVersionKind)
 		return u

@@ -133,7 +133,12 @@ func (a *auditor) auditKind(ctx context.Context, table health.Table, asked healt
 		if made, ours := check.generated(); ours {
 			policy = overlay(made, asked)
 			if !check.isCurrent(table, policy) {
-				a.add(finding(outOfDate, report.Error, a.fix(policy), "the generated check for %s is not what this release makes%s", table.Kind, underPolicy(policy)))
+				// Older text is no fault by itself: where it answers wrongly, that is reported below.
+				severity := report.Warning
+				if check.flags(made) != check.flags(policy) {
+					severity = report.Error
+				}
+				a.add(finding(outOfDate, severity, a.fix(policy), "the generated check for %s is not what this release makes%s", table.Kind, underPolicy(policy)))
 			}
 		}
 		if err := a.compare(ctx, table.Kind, check, subjects, policy); err != nil {
@@ -150,7 +155,7 @@ func (a *auditor) compare(ctx context.Context, kind string, check inForce, subje
 	// Flux parses every expression before it applies anything, so try those without objects too.
 	if len(subjects) == 0 && check.engine != (engine.Check{}) {
 		answer, err := a.runner.Run(ctx, check.engine, map[string]any{})
-		if answer.Hopeless {
+		if answer.Final {
 			a.add(finding(scriptError, report.Error, a.fix(policy), "%s for %s: %s", check.name, kind, answer.Error))
 		}
 		return err
@@ -175,10 +180,10 @@ func (a *auditor) compare(ctx context.Context, kind string, check inForce, subje
 		if id == scriptError {
 			f.Got, f.Message = "Unknown", fmt.Sprintf("%s should say %s, and fails: %s", check.name, want, answer.Error)
 		}
-		if rest := len(subjects) - i - 1; answer.Hopeless && rest > 0 {
+		if rest := len(subjects) - i - 1; answer.Final && rest > 0 {
 			f.Message += fmt.Sprintf(" (%s not tried)", count(rest, "more object was", "more objects were"))
 		}
-		if a.add(f); answer.Hopeless {
+		if a.add(f); answer.Final {
 			break
 		}
 	}
@@ -187,7 +192,7 @@ func (a *auditor) compare(ctx context.Context, kind string, check inForce, subje
 
 // overlay is base with whatever the user asked for on top.
 func overlay(base, asked health.Policy) health.Policy {
-	return health.Policy{Degraded: cmp.Or(asked.Degraded, base.Degraded), Paused: cmp.Or(asked.Paused, base.Paused)}
+	return health.Policy{Degraded: cmp.Or(asked.Degraded, base.Degraded), Paused: cmp.Or(asked.Paused, base.Paused), Verified: base.Verified}
 }
 
 func underPolicy(policy health.Policy) string {

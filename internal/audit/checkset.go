@@ -61,11 +61,19 @@ type inForce struct {
 // generated reports whether `kedahealth generate` made the check, and under which policy.
 func (c inForce) generated() (health.Policy, bool) {
 	cel := c.engine.CEL
-	if policy, stamped := codegen.ReadStamp(c.engine.Lua.Source + cel.InProgress); stamped {
+	if policy, stamped := codegen.ReadStamp(c.engine.Lua.Source + cel.InProgress + "\n" + cel.Failed); stamped {
 		return policy, true
 	}
-	// Expressions for the default policy carry no stamp, to stay short.
+	// The first release's expressions for the default policy carry no stamp.
 	return health.Policy{}, strings.Contains(cel.InProgress+cel.Failed+cel.Current, health.DegradedAnnotation)
+}
+
+// flags spells the part of a policy that the check's host knows.
+func (c inForce) flags(policy health.Policy) string {
+	if c.engine.Lua.Source == "" {
+		policy.Paused = ""
+	}
+	return codegen.Flags(policy)
 }
 
 // isCurrent overlooks white space, which YAML formatters and editors change.

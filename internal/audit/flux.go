@@ -122,7 +122,7 @@ func (fluxHost) ask(ctx context.Context, runner *engine.Runner, check inForce, o
 func (fluxHost) disagreement(answer engine.Answer, verdict health.Verdict, obj *unstructured.Unstructured, _ health.Policy, _ inForce) (id, want string) {
 	want = string(verdict.KStatus)
 	// CEL cannot avoid an error where there is no status, and Flux then polls, as it should.
-	unavoidable := !answer.Hopeless && obj.Object["status"] == nil && verdict.State == health.Progressing
+	unavoidable := !answer.Final && obj.Object["status"] == nil && verdict.State == health.Progressing
 	if answer.Error != "" && !unavoidable {
 		return scriptError, want
 	}

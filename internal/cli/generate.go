@@ -42,19 +42,20 @@ type generateOptions struct {
 
 func (o *generateOptions) addFlags(cmd *cobra.Command, formats ...string) {
 	var names []string
-	for _, table := range health.Checks() {
+	for _, table := range health.Tables() {
 		names = append(names, table.Kind)
 	}
 	cmd.Flags().StringSliceVar(&o.kinds, "kinds", nil, "Only these kinds, by any name that kubectl takes (default all)")
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("kinds", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp)))
 	o.format = formats[0]
 	addChoiceFlag(cmd, &o.format, "format", "", "How to package the checks", formats...)
+	cmd.Flags().BoolVar(&o.policy.Verified, "verified", false, "Wait for the record that \"serve --publish\" writes once it has tried a change")
 	addPolicyFlags(cmd, &o.policy)
 }
 
 func (o *generateOptions) tables() ([]health.Table, error) {
 	if len(o.kinds) == 0 {
-		return health.Checks(), nil
+		return o.policy.Checks(), nil
 	}
 	var wanted []string
 	for _, name := range o.kinds {
@@ -64,9 +65,9 @@ func (o *generateOptions) tables() ([]health.Table, error) {
 		}
 		wanted = append(wanted, kind.Kind)
 	}
-	tables := slices.DeleteFunc(health.Checks(), func(t health.Table) bool { return !slices.Contains(wanted, t.Kind) })
+	tables := slices.DeleteFunc(o.policy.Checks(), func(t health.Table) bool { return !slices.Contains(wanted, t.Kind) })
 	if len(tables) == 0 {
-		return nil, usagef("--kinds: %s has no conditions, so it needs no check", wanted[0])
+		return nil, usagef("--kinds: %s has no conditions, so it needs no check without --verified", wanted[0])
 	}
 	return tables, nil
 }
@@ -86,7 +87,7 @@ func newGenerateArgoCDCommand(streams streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "argocd",
 		Short: "Write Lua health checks for Argo CD",
-		Example: `  kedahealth generate argocd | kubectl apply --server-side --field-manager=kedahealth -f -
+		Example: `  kedahealth generate argocd --verified | kubectl apply --server-side --field-manager=kedahealth -f -
   kedahealth generate argocd --format helm-values --paused=pass > keda-health-values.yaml
   kedahealth generate argocd --format tree --output-dir argo-cd`,
 		Args: cobra.NoArgs,
@@ -183,7 +184,7 @@ func (o *generateFluxOptions) run() error {
 func (o *generateFluxOptions) mergeInto(checks []flux.Check) error {
 	changed := map[string][]byte{}
 	for _, path := range o.merge {
-		manifests, err := os.ReadFile(path)
+		manifests, err := atomicfile.Read(path)
 		if err != nil {
 			return err
 		}

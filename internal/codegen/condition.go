@@ -17,11 +17,3 @@ func Keys(c health.Condition) []string {
 	}
 	return keys
 }
-
-// Alternatives splits a predicate into those of which one must hold.
-func Alternatives(predicate health.Predicate) []health.Predicate {
-	if alternatives, ok := predicate.(health.Any); ok {
-		return alternatives
-	}
-	return []health.Predicate{predicate}
-}

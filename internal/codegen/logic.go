@@ -12,8 +12,7 @@ type Precedence int
 
 // The levels, loosest first.
 const (
-	Ternary Precedence = iota
-	Or
+	Or Precedence = iota
 	And
 	Comparison
 	Atom
@@ -25,6 +24,10 @@ type Expr struct {
 	Precedence Precedence
 	// Opposite, when set, is a better way to write the negation than "not".
 	Opposite *Expr
+
+	// Text is open, the operands joined by operator, and close. Wrap breaks lines between them.
+	open, operator, close string
+	operands              []Expr
 }
 
 // Term makes an expression that never needs parentheses.
@@ -38,12 +41,33 @@ func Compare(left, operator, opposite, right string) Expr {
 	}
 }
 
-// Within returns the text as an operand at a level.
-func (e Expr) Within(level Precedence) string {
+// Enclose puts text around an expression, such as a call or parentheses.
+func Enclose(open string, e Expr, close string) Expr {
+	return Expr{Text: open + e.Text + close, Precedence: Atom, open: open, operands: []Expr{e}, close: close}
+}
+
+// Within returns the expression as an operand at a level.
+func (e Expr) Within(level Precedence) Expr {
 	if e.Precedence < level {
-		return "(" + e.Text + ")"
+		return Enclose("(", e, ")")
 	}
-	return e.Text
+	return e
+}
+
+// Wrap writes the expression in lines of at most width, as far as its operators allow. A
+// further line starts with an operator, and is indented by its depth.
+func (e Expr) Wrap(width int) string {
+	if len(e.operands) == 0 || len(e.Text) <= width && !strings.Contains(e.Text, "\n") {
+		return e.Text
+	}
+	if len(e.operands) == 1 {
+		return e.open + e.operands[0].Wrap(width-len(e.open)-len(e.close)) + e.close
+	}
+	texts := make([]string, len(e.operands))
+	for i, operand := range e.operands {
+		texts[i] = strings.ReplaceAll(operand.Wrap(width-len(e.operator)-1), "\n", "\n  ")
+	}
+	return strings.Join(texts, "\n "+e.operator)
 }
 
 // Logic is a language's spelling of the boolean operators, with their spaces.
@@ -78,7 +102,7 @@ func (l Logic) Any(parts ...Expr) Expr { return join(parts, l.Or, Or, "false") }
 
 // Negate returns the opposite of an expression.
 func (l Logic) Negate(e Expr) Expr {
-	negated := Term(l.Not + e.Within(Atom))
+	negated := Enclose(l.Not, e.Within(Atom), "")
 	if e.Opposite != nil {
 		negated = *e.Opposite
 	}
@@ -94,9 +118,17 @@ func join(parts []Expr, operator string, level Precedence, empty string) Expr {
 	case 1:
 		return parts[0]
 	}
-	texts := make([]string, len(parts))
-	for i, part := range parts {
-		texts[i] = part.Within(level)
+	joined := Expr{Precedence: level, operator: operator}
+	for _, part := range parts {
+		if part.operator == operator {
+			joined.operands = append(joined.operands, part.operands...)
+		} else {
+			joined.operands = append(joined.operands, part.Within(level))
+		}
 	}
-	return Expr{Text: strings.Join(texts, operator), Precedence: level}
+	for _, operand := range joined.operands {
+		joined.Text += operator + operand.Text
+	}
+	joined.Text = strings.TrimPrefix(joined.Text, operator)
+	return joined
 }

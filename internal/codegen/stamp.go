@@ -9,6 +9,9 @@ import (
 // Flags spells a policy as flags of `kedahealth generate`, each after a space.
 func Flags(policy health.Policy) string {
 	var flags string
+	if policy.Verified {
+		flags += " --verified"
+	}
 	if policy.Degraded != "" {
 		flags += " --degraded=" + string(policy.Degraded)
 	}
@@ -22,7 +25,7 @@ func Flags(policy health.Policy) string {
 // outlive the release that made them, so every later one must be able to read it.
 func Stamp(policy health.Policy) string { return "kedahealth" + Flags(policy) }
 
-var stampPattern = regexp.MustCompile(`(?m)(?:--|//) kedahealth(?: --degraded=(\w+))?(?: --paused=(\w+))?\s*$`)
+var stampPattern = regexp.MustCompile(`(?m)(?:--|//) kedahealth( --verified)?(?: --degraded=(\w+))?(?: --paused=(\w+))?\s*$`)
 
 // ReadStamp reports whether a script or expression is ours, and under which policy.
 func ReadStamp(source string) (health.Policy, bool) {
@@ -30,6 +33,6 @@ func ReadStamp(source string) (health.Policy, bool) {
 	if match == nil {
 		return health.Policy{}, false
 	}
-	policy := health.Policy{Degraded: health.DegradedPolicy(match[1]), Paused: health.PausedPolicy(match[2])}
+	policy := health.Policy{Verified: match[1] != "", Degraded: health.DegradedPolicy(match[2]), Paused: health.PausedPolicy(match[3])}
 	return policy, policy.Validate() == nil
 }

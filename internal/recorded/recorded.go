@@ -8,6 +8,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/util/json"
+
+	"github.com/kedahealth/kedahealth/health"
 )
 
 //go:embed states.jsonl
@@ -29,6 +31,34 @@ func States() []State {
 			panic("recorded: " + err.Error()) // a test keeps the file in step with the corpus
 		}
 		all = append(all, state)
+	}
+	return all
+}
+
+// For returns the states to try a check of this policy on. For verified checks each also
+// comes with the record that a publisher would have given it, and with one that has aged.
+func For(policy health.Policy) []State {
+	all := States()
+	if !policy.Verified {
+		return all
+	}
+	for _, state := range all {
+		verdict, _ := health.Evaluate(state.Object)
+		if !health.TakesRecord(state.Object.GroupVersionKind().GroupKind()) {
+			continue
+		}
+		// The recordings have no UID, and a stamp needs one.
+		state.Object.SetUID("0c1f7a52-3b9e-4d68-a1f4-6e2d8b905c37")
+		state.Object.SetGeneration(max(state.Object.GetGeneration(), 1))
+		with := func(suffix string, record health.Record) {
+			u := state.Object.DeepCopy()
+			health.SetRecord(u, record)
+			all = append(all, State{state.Name + suffix, u})
+		}
+		with("+record", health.Record{State: verdict.State, Message: verdict.Message})
+		if verdict.State != health.Healthy {
+			with("+old-record", health.Record{State: health.Healthy, Message: "Verified"})
+		}
 	}
 	return all
 }

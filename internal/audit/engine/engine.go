@@ -26,8 +26,8 @@ type Answer struct {
 	Status string
 	// Error is set instead when the check could not be compiled, threw or was stopped.
 	Error string
-	// Hopeless is set with Error when other objects would fare no better, or cost as dearly.
-	Hopeless bool
+	// Final is set with Error when other objects would fare no better, or cost as dearly.
+	Final bool
 }
 
 type request struct {
@@ -73,9 +73,9 @@ func (r *Runner) Run(ctx context.Context, check Check, obj map[string]any) (Answ
 	}
 	r.Close()
 	if !inTime {
-		return Answer{Error: lua.ErrTimeLimit.Error(), Hopeless: true}, ctx.Err()
+		return Answer{Error: lua.ErrTimeLimit.Error(), Final: true}, ctx.Err()
 	}
-	return Answer{Error: fmt.Sprintf("stopped for using more than %d MiB of memory, or crashing", memoryLimit>>20), Hopeless: true}, ctx.Err()
+	return Answer{Error: fmt.Sprintf("stopped for using more than %d MiB of memory, or crashing", memoryLimit>>20), Final: true}, ctx.Err()
 }
 
 func (r *Runner) start(ctx context.Context) error {

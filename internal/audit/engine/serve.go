@@ -75,7 +75,7 @@ func runLua(ctx context.Context, script lua.Script, obj *unstructured.Unstructur
 }
 
 func runCEL(ctx context.Context, evaluators map[flux.Check]*cel.StatusEvaluator, check flux.Check, obj *unstructured.Unstructured) Answer {
-	// Flux quotes the whole expression in its errors, which would bury the cause.
+	// Flux quotes the whole expression in its errors, which would hide the cause.
 	brief := func(err error) string {
 		return strings.NewReplacer(
 			"'"+check.InProgress+"'", "inProgress", "'"+check.Failed+"'", "failed", "'"+check.Current+"'", "current",
@@ -103,11 +103,11 @@ func runCEL(ctx context.Context, evaluators map[flux.Check]*cel.StatusEvaluator,
 	}
 }
 
-func failure(message string, hopeless bool) Answer {
+func failure(message string, final bool) Answer {
 	// Masking comes first, since a cut could leave half of a credential unrecognised.
 	message = redact.Credentials(strings.TrimSpace(message))
 	if len(message) > errorLimit {
 		message = strings.ToValidUTF8(message[:errorLimit], "") + "…"
 	}
-	return Answer{Error: cmp.Or(message, "an error without a message"), Hopeless: hopeless}
+	return Answer{Error: cmp.Or(message, "an error without a message"), Final: final}
 }

@@ -1,17 +1,33 @@
 -- kedahealth
 local function tab(v) return type(v) == "table" and v or {} end
 local function text(v, default) return v and v ~= "" and tostring(v) or default end
-local metadata, spec, status = tab(obj.metadata), tab(obj.spec), tab(obj.status)
-local annotations, is = tab(metadata.annotations), {}
+local metadata, status = tab(obj.metadata), tab(obj.status)
+local annotations = tab(metadata.annotations)
+-- Each condition's message, under "Type", "Type=Status" and "Type=Status/Reason".
+local conditions = {}
 for _, c in ipairs(tab(status.conditions)) do
   c = tab(c)
-  local state = tostring(c.type) .. "=" .. tostring(c.status)
-  local reason, message = state .. "/" .. tostring(c.reason), text(c.message, state)
-  is[tostring(c.type)], is[state], is[reason] = message, message, message
+  local kind, message = tostring(c.type), c.message or ""
+  local state = kind .. "=" .. tostring(c.status)
+  conditions[kind], conditions[state], conditions[state .. "/" .. tostring(c.reason)] = message, message, message
 end
-local function answer(health, message) return message and {status = health, message = message} end
--- The first answer with a message decides.
-return answer("Progressing", metadata.deletionTimestamp and "Being deleted")
-  or answer("Degraded", not next(tab(spec.destination)) and "spec.destination is empty")
-  or answer("Progressing", not (next(is) and is["Active"]) and "Waiting for the operator")
-  or answer("Healthy", "Seen by KEDA; delivery is unverified, since the status cannot show it")
+
+-- Deleting (Terminating): The object has a deletionTimestamp. KEDA writes no condition during deletion.
+if metadata.deletionTimestamp then
+  return {status = "Progressing", message = "Being deleted"}
+end
+
+-- NoDestination (Failed): The spec names nowhere to send events. KEDA admits that and leaves Active=Unknown.
+if not next(tab(tab(obj.spec).destination)) then
+  return {status = "Degraded", message = "spec.destination is empty"}
+end
+
+-- AwaitingOperator (Progressing): No operator has written a status. It stays so while the operator is down or
+-- does not watch the object.
+if not (next(conditions) and conditions["Active"]) then
+  return {status = "Progressing", message = "Waiting for the operator"}
+end
+
+-- DeliveryUnverified (Healthy): The operator has seen the source. Active cannot block: from 2.16 a working
+-- source shows Unknown, then False.
+return {status = "Healthy", message = "Seen by KEDA; delivery is unverified, since the status cannot show it"}

@@ -1,26 +1,50 @@
 -- kedahealth
 local function tab(v) return type(v) == "table" and v or {} end
 local function text(v, default) return v and v ~= "" and tostring(v) or default end
-local metadata, spec, status = tab(obj.metadata), tab(obj.spec), tab(obj.status)
-local annotations, is = tab(metadata.annotations), {}
+local metadata, status = tab(obj.metadata), tab(obj.status)
+local annotations = tab(metadata.annotations)
+-- Each condition's message, under "Type", "Type=Status" and "Type=Status/Reason".
+local conditions = {}
 for _, c in ipairs(tab(status.conditions)) do
   c = tab(c)
-  local state = tostring(c.type) .. "=" .. tostring(c.status)
-  local reason, message = state .. "/" .. tostring(c.reason), text(c.message, state)
-  is[state], is[reason] = message, message
+  local kind, message = tostring(c.type), c.message or ""
+  local state = kind .. "=" .. tostring(c.status)
+  conditions[kind], conditions[state], conditions[state .. "/" .. tostring(c.reason)] = message, message, message
 end
-local stale
-for _, c in ipairs(tab(status.conditions)) do
-  local observed = metadata.generation and tab(c).observedGeneration
-  stale = stale or observed and observed ~= metadata.generation
+-- Was a condition written for another generation?
+local function stale()
+  for _, c in ipairs(tab(status.conditions)) do
+    local seen = metadata.generation and tab(c).observedGeneration
+    if seen and seen ~= metadata.generation then return true end
+  end
 end
-local function answer(health, message) return message and {status = health, message = message} end
--- The first answer with a message decides.
-return answer("Progressing",
-    metadata.deletionTimestamp and "Being deleted"
-    or not next(is) and "Waiting for the operator"
-    or stale and "Waiting for the operator to see the new spec")
-  or answer(({wait = "Progressing", pass = "Healthy"})[annotations["kedahealth/degraded"]] or "Degraded",
-    is["Ready=False"])
-  or answer("Progressing", not is["Ready=True"] and "Waiting for the Ready condition")
-  or answer("Healthy", is["Ready=True"] or "Ready")
+local whenDegraded = ({wait = "Progressing", pass = "Healthy"})[annotations["kedahealth/degraded"]] or "Degraded"
+
+-- Deleting (Terminating): The object has a deletionTimestamp. KEDA writes no condition during deletion.
+if metadata.deletionTimestamp then
+  return {status = "Progressing", message = "Being deleted"}
+end
+
+-- AwaitingOperator (Progressing): No operator has written a status. It stays so while the operator is down or
+-- does not watch the object.
+if not next(conditions) then
+  return {status = "Progressing", message = "Waiting for the operator"}
+end
+
+-- SpecNotObserved (Progressing): The condition's observedGeneration is not the object's generation.
+if stale() then
+  return {status = "Progressing", message = "Waiting for the operator to see the new spec"}
+end
+
+-- NotReady (Degraded): Ready=False for any other reason, known or not, so that a newer release fails safe.
+if conditions["Ready=False"] then
+  return {status = whenDegraded, message = text(conditions["Ready=False"], "Not ready")}
+end
+
+-- Reconciling (Progressing): The operator has begun, and Ready is not True or False yet.
+if not conditions["Ready=True"] then
+  return {status = "Progressing", message = "Waiting for the Ready condition"}
+end
+
+-- Ready (Healthy): Ready=True. The add-on checks nothing before it says so.
+return {status = "Healthy", message = text(conditions["Ready=True"], "Ready")}

@@ -1,0 +1,142 @@
+package flux
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/kedahealth/kedahealth/health"
+	"github.com/kedahealth/kedahealth/internal/codegen"
+)
+
+// recordList writes verified rules in the few lines that suit every Kustomization of a
+// repository: the rules that come before the record, and then a list of the recorded
+// states that answer yes, one of which must be stamped on the object.
+func recordList(rules []health.Rule, q question, comment string) string {
+	deleting, rules := rules[0], rules[1:]
+	text := logic.Negate(logic.Compile(deleting.When, leaf)).Text + " && [" + annotations + "].all(a,"
+	opening, closing := " [\n  ", ")"
+	for first := true; !readsRecord(rules[0]); rules, first = rules[1:], false {
+		if !first {
+			text, opening, closing = text+" (\n ", "\n  [", closing+")"
+		}
+		if test := short(rules[0].When); q.answer(rules[0].State, viaA).Text == yes {
+			text += " " + test.Text + " ||"
+		} else {
+			text += " " + logic.Negate(test).Text + " &&"
+		}
+	}
+
+	record, _ := splitRecord(rules[0])
+	annotation := viaA(health.Annotation(health.RecordAnnotation)) + ".orValue('')"
+	var entries []string
+	for _, state := range health.States() {
+		accepted := acceptance(rules, state, q)
+		if record.InAnnotation && state == health.Healthy && accepted.Text != yes && accepted.Text != no {
+			// What speaks against this record is in the status, which must not be read for another: there may be none.
+			accepted = logic.All(codegen.Term(annotation+".startsWith('Healthy')"), accepted)
+		}
+		switch {
+		case accepted.Text == no:
+		case accepted.Text == yes:
+			entries = append(entries, quote(string(state))+",")
+		case strings.HasPrefix(accepted.Text, "!") && accepted.Opposite != nil:
+			entries = append(entries, fmt.Sprintf("%s ? '' : '%s',", accepted.Opposite.Wrap(codegen.Width), state))
+		default:
+			entries = append(entries, fmt.Sprintf("%s ? '%s' : '',", accepted.Wrap(codegen.Width), state))
+		}
+	}
+	list := strings.Replace(strings.Join(entries, "\n"), "'Failed',\n", "'Failed', ", 1) + comment
+
+	const stamp = "'%s/%d/%s'.format([s, metadata.generation, metadata.uid])"
+	stamped := "status.conditions.exists(c, [?c.?reason] == [" + stamp + "])"
+	if record.InAnnotation {
+		stamped = annotation + " == " + stamp
+	}
+	return text + opening + strings.ReplaceAll(list, "\n", "\n  ") + "\n].exists(s, " + stamped + ")" + closing
+}
+
+// acceptance is the answer for an object whose record has this state.
+func acceptance(rules []health.Rule, state health.State, q question) codegen.Expr {
+	otherwise := codegen.Term(no)
+	for _, rule := range slices.Backward(rules) {
+		record, rest := splitRecord(rule)
+		if record.State != state {
+			continue
+		}
+		switch test, answer := short(rest), q.answer(rule.State, viaA); {
+		case len(rest) == 0, answer.Text == otherwise.Text:
+			otherwise = answer
+		case answer.Text == yes && otherwise.Text == no:
+			otherwise = test
+		case answer.Text == no && otherwise.Text == yes:
+			otherwise = logic.Negate(test)
+		default:
+			otherwise = codegen.Term(fmt.Sprintf("(%s ? %s : %s)", test.Text, answer.Text, otherwise.Text))
+		}
+	}
+	return otherwise
+}
+
+// splitRecord returns the record that a rule asks for, and what else it asks.
+func splitRecord(rule health.Rule) (health.Recorded, health.All) {
+	parts, ok := rule.When.(health.All)
+	if !ok {
+		parts = health.All{rule.When}
+	}
+	if len(parts) == 0 {
+		return health.Recorded{}, nil
+	}
+	record, _ := parts[0].(health.Recorded)
+	return record, parts[1:]
+}
+
+func readsRecord(rule health.Rule) bool {
+	record, _ := splitRecord(rule)
+	return record.State != ""
+}
+
+// viaA reads a path where the annotations are named a.
+func viaA(path health.Path) string {
+	return strings.Replace(optional(path), annotations, "a", 1)
+}
+
+// short translates a predicate for a [recordList], which has no lines to spare for naming
+// the conditions. It relies on the CRD, which requires their type and status.
+func short(predicate health.Predicate) codegen.Expr {
+	if parts, ok := predicate.(health.All); ok && len(parts) == 1 {
+		predicate = parts[0]
+	}
+	if alternatives, ok := predicate.(health.Any); ok && !slices.ContainsFunc(alternatives, isNoCondition) {
+		return anyCondition(alternatives...)
+	}
+	return logic.Compile(predicate, func(predicate health.Predicate) codegen.Expr {
+		switch p := predicate.(type) {
+		case health.Condition:
+			return anyCondition(p)
+		case health.BadCount:
+			return codegen.Term(fmt.Sprintf(badCount, viaA(p.Path), " ", math.MaxInt32))
+		default:
+			return translate(p, viaA)
+		}
+	})
+}
+
+func isNoCondition(predicate health.Predicate) bool {
+	_, ok := predicate.(health.Condition)
+	return !ok
+}
+
+func anyCondition(conditions ...health.Predicate) codegen.Expr {
+	var byStatus, tests []string
+	for _, predicate := range conditions {
+		if c := predicate.(health.Condition); c.Reasons == nil {
+			byStatus = append(byStatus, codegen.Keys(c)...)
+		} else {
+			tests = append(tests, oneOf("c.type + '=' + c.status + '/' + c.?reason.orValue('')", quoteAll(codegen.Keys(c))...).Text)
+		}
+	}
+	tests = slices.Insert(tests, 0, oneOf("c.type + '=' + c.status", quoteAll(byStatus)...).Text)
+	return codegen.Term("status.conditions.exists(c, " + strings.Join(tests, "\n  || ") + ")")
+}

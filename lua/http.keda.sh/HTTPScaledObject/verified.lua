@@ -1,0 +1,64 @@
+-- kedahealth --verified
+local function tab(v) return type(v) == "table" and v or {} end
+local function text(v, default) return v and v ~= "" and tostring(v) or default end
+local metadata, status = tab(obj.metadata), tab(obj.status)
+local annotations = tab(metadata.annotations)
+-- A record is a state with this after it.
+local now = "/" .. tostring(metadata.generation) .. "/" .. tostring(metadata.uid)
+local record = annotations["kedahealth/verified"]
+local whenDegraded = ({wait = "Progressing", pass = "Healthy"})[annotations["kedahealth/degraded"]] or "Degraded"
+-- Each condition's message, under "Type", "Type=Status" and "Type=Status/Reason".
+local conditions = {}
+for _, c in ipairs(tab(status.conditions)) do
+  c = tab(c)
+  local kind, message = tostring(c.type), c.message or ""
+  local state = kind .. "=" .. tostring(c.status)
+  conditions[kind], conditions[state], conditions[state .. "/" .. tostring(c.reason)] = message, message, message
+end
+local paused = annotations["autoscaling.keda.sh/paused"]
+local paused_replicas = annotations["autoscaling.keda.sh/paused-replicas"]
+local whenPaused = ({pass = "Healthy"})[annotations["kedahealth/paused"]] or "Suspended"
+
+-- Deleting (Terminating): The object has a deletionTimestamp. KEDA writes no condition during deletion.
+if metadata.deletionTimestamp then
+  return {status = "Progressing", message = "Being deleted"}
+end
+
+-- LetThrough (Healthy): The emergency annotation is set.
+if annotations["kedahealth/unverified"] == "pass" then
+  return {status = "Healthy", message = "Let through by kedahealth/unverified"}
+end
+
+-- RecordedFailed (Failed): The record says Failed.
+if record == "Failed" .. now then
+  return {status = "Degraded", message = text(annotations["kedahealth/verified-message"], "Failed")}
+end
+
+-- RecordedDegraded (Degraded): The record says Degraded.
+if record == "Degraded" .. now then
+  return {status = whenDegraded, message = text(annotations["kedahealth/verified-message"], "Degraded")}
+end
+
+-- Contradicted (Progressing): KEDA's status speaks against a Healthy record.
+if record == "Healthy" .. now and not conditions["Ready=True"] then
+  return {status = "Progressing", message = text(conditions["Ready=False"], "KEDA reports a fault that is not in the record")}
+end
+
+-- Verified (Healthy): The record says Healthy.
+if record == "Healthy" .. now then
+  return {status = "Healthy", message = text(annotations["kedahealth/verified-message"], "Healthy")}
+end
+
+-- RecordedPaused (Paused): The record says Paused, and an annotation still asks for it.
+if record == "Paused" .. now
+  and (paused and paused ~= "false" or paused_replicas and paused_replicas ~= "false") then
+  return {status = whenPaused, message = text(annotations["kedahealth/verified-message"], "Paused")}
+end
+
+-- Verifying (Progressing): The record says what is still awaited.
+if record == "Progressing" .. now then
+  return {status = "Progressing", message = text(annotations["kedahealth/verified-message"], "Progressing")}
+end
+
+-- AwaitingRecord (Progressing): No record fits this generation.
+return {status = "Progressing", message = "Waiting for `kedahealth serve --publish` to verify this change"}
