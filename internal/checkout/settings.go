@@ -1,0 +1,106 @@
+package checkout
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/kedahealth/kedahealth/internal/keda"
+)
+
+// SettingsFile is at the root of a repository.
+const SettingsFile = ".kedahealth.yaml"
+
+const maxSettings = 64 << 10
+
+// Settings is what [SettingsFile] holds. A pull request can edit it, so
+// nothing in it reaches the network or a path outside the repository.
+type Settings struct {
+	Release       keda.Release
+	KEDANamespace string
+	// Exclude lists paths that hold no deploys, as patterns of .gitignore.
+	Exclude []string
+	// Ignore lists the ids of findings that are not reported.
+	Ignore []string
+	// Charts lists folders of the repository that hold charts from other places.
+	Charts []string
+}
+
+func readSettings(dir string) (Settings, error) {
+	data, err := readInside(dir, SettingsFile, maxSettings)
+	if errors.Is(err, fs.ErrNotExist) {
+		return Settings{}, nil
+	}
+	var settings Settings
+	if err == nil {
+		settings, err = parseSettings(dir, data)
+	}
+	if err != nil {
+		return Settings{}, fmt.Errorf("%s: %w", filepath.Join(dir, SettingsFile), err)
+	}
+	return settings, nil
+}
+
+func parseSettings(dir string, data []byte) (Settings, error) {
+	type settings struct {
+		KEDAVersion   string   `yaml:"kedaVersion"`
+		KEDANamespace string   `yaml:"kedaNamespace"`
+		Exclude       []string `yaml:"exclude"`
+		Ignore        []string `yaml:"ignore"`
+		Charts        []string `yaml:"charts"`
+	}
+	var file settings
+	decoder := yaml.NewDecoder(bytes.NewReader(data))
+	decoder.KnownFields(true)
+	err := decoder.Decode(&file)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return Settings{}, fmt.Errorf("%w\nit takes kedaVersion and kedaNamespace, and the lists exclude, ignore and charts", err)
+	}
+	s := Settings{KEDANamespace: file.KEDANamespace, Exclude: file.Exclude, Ignore: file.Ignore, Charts: file.Charts}
+	if file.KEDAVersion != "" {
+		if s.Release, err = keda.ParseRelease(file.KEDAVersion); err != nil {
+			return Settings{}, fmt.Errorf("kedaVersion: %w", err)
+		}
+	}
+	for _, charts := range s.Charts {
+		if err := checkFolder(dir, charts); err != nil {
+			return Settings{}, fmt.Errorf("charts: %q is not a folder inside the repository (give others with --charts): %w", charts, err)
+		}
+	}
+	return s, nil
+}
+
+// checkFolder fails for a path that is no folder, or that leaves dir, also by a link.
+func checkFolder(dir, path string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = root.Close() }() // it was only read
+	info, err := root.Stat(path)
+	if err == nil && !info.IsDir() {
+		return errors.New("it is a file")
+	}
+	return err
+}
+
+// readInside reads a regular file that is inside dir, whatever links lead to it.
+func readInside(dir, path string, limit int64) ([]byte, error) {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = root.Close() }() // it was only read
+	if info, err := root.Stat(path); err != nil {
+		return nil, err
+	} else if !info.Mode().IsRegular() || info.Size() > limit {
+		return nil, fmt.Errorf("it is not a regular file of at most %d KiB", limit>>10)
+	}
+	return root.ReadFile(path)
+}
