@@ -133,13 +133,8 @@ func Regarding(event *unstructured.Unstructured) tree.Value {
 
 // TargetOf names the workload that a ScaledObject, HTTPScaledObject or HPA scales.
 func TargetOf(u *unstructured.Unstructured) Ref {
-	target := tree.Of(u).At("spec", "scaleTargetRef")
-	return Ref{
-		Group:     GroupOf(cmp.Or(target.At("apiVersion").Text(), "apps/v1")),
-		Kind:      cmp.Or(target.At("kind").Text(), Deployment.Kind),
-		Namespace: u.GetNamespace(),
-		Name:      cmp.Or(target.At("name").Text(), target.At("deployment").Text()),
-	}
+	target := keda.TargetOf(u)
+	return NewRef(target.GroupKind(), target.Namespace, target.Name)
 }
 
 // GroupOf returns the group of an apiVersion, which is empty for the core one.

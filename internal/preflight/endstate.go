@@ -27,7 +27,7 @@ func (p *pass) checkEndState(m *declaration) {
 	}
 	for _, f := range findings.Review(p.world, m.Object).Findings {
 		switch {
-		case f.Unconfirmed && strings.HasSuffix(f.Message, madeLater):
+		case f.Unconfirmed && f.Link.Why == madeLater:
 		case malformed && f.ID == findings.InvalidSpec: // a field that is misspelt or mistyped reads as absent
 		case slices.ContainsFunc(told, func(t findings.Finding) bool { return sameCause(m, t, f) }):
 		default:

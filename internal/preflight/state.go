@@ -78,7 +78,7 @@ func (p *pass) live() bool { return p.Before != nil && p.Before.live != nil }
 // incumbent reports whether an autoscaler already has the workload that the change gives it.
 func (p *pass) incumbent(ref object.Ref) bool {
 	old, m := p.existing[ref], p.byRef[ref]
-	return old != nil && (m == nil || webhook.TargetOf(old) == webhook.TargetOf(m.Object))
+	return old != nil && (m == nil || keda.TargetOf(old) == keda.TargetOf(m.Object))
 }
 
 func (p *pass) surveyManifests() {
@@ -217,9 +217,9 @@ func childOf(parent *unstructured.Unstructured) *unstructured.Unstructured {
 	if annotation(parent, keda.SkipChildAnnotation) == "true" {
 		return nil
 	}
-	target := webhook.TargetOf(parent)
+	target := keda.TargetOf(parent)
 	child := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"scaleTargetRef": map[string]any{
-		"apiVersion": target.GroupVersion().String(), "kind": target.Kind, "name": object.TargetOf(parent).Name,
+		"apiVersion": target.GroupVersion().String(), "kind": target.Kind, "name": target.Name,
 	}}}}
 	child.SetGroupVersionKind(keda.ScaledObject.GroupVersionKind)
 	child.SetNamespace(parent.GetNamespace())

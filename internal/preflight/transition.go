@@ -137,7 +137,7 @@ func (p *pass) wayOut(m *declaration, d webhook.Denial, dryRun bool) string {
 	default:
 		fix = fmt.Sprintf("Use %s: first change or remove %s, then this object.", steps, name)
 	}
-	if other.GroupKind() == object.HPA && old != nil && p.Release.AtLeast(11, 0) && webhook.TargetOf(old) == webhook.TargetOf(m.Object) {
+	if other.GroupKind() == object.HPA && old != nil && p.Release.AtLeast(11, 0) && keda.TargetOf(old) == keda.TargetOf(m.Object) {
 		fix += " Or, with no gap, " + webhook.AdoptionSteps(other.Name)
 		if p.pruned(old) {
 			fix += ", and keep the HPA's manifest until it is live with " + p.Tool.keepAnnotation()

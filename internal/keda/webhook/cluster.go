@@ -9,7 +9,6 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 
 	"github.com/kedahealth/kedahealth/internal/keda"
-	"github.com/kedahealth/kedahealth/internal/keda/scalers"
 	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/tree"
 )
@@ -46,7 +45,7 @@ func relationsOf(key object.Ref, obj *unstructured.Unstructured) []relation {
 	var relations []relation
 	switch key.GroupKind() {
 	case keda.ScaledObject.GroupKind():
-		relations = []relation{target, {key.GroupKind(), key.Namespace, byHPAName, hpaNameOf(obj)}}
+		relations = []relation{target, {key.GroupKind(), key.Namespace, byHPAName, keda.HPANameOf(obj)}}
 	case object.HPA:
 		relations = []relation{target}
 	case LimitRange:
@@ -54,8 +53,8 @@ func relationsOf(key object.Ref, obj *unstructured.Unstructured) []relation {
 	default:
 		return nil
 	}
-	if scaled := TargetOf(obj); !alwaysMapped(scaled.Kind) {
-		relations = append(relations, relation{namespace: key.Namespace, field: byKind, name: scaled.typeName()})
+	if scaled := keda.TargetOf(obj); !alwaysMapped(scaled.Kind) {
+		relations = append(relations, relation{namespace: key.Namespace, field: byKind, name: typeName(scaled)})
 	}
 	return relations
 }
@@ -76,8 +75,8 @@ func (c *Cluster) Put(obj *unstructured.Unstructured) {
 	c.objects[key] = obj
 	for _, r := range relationsOf(key, obj) {
 		c.related[r] = append(c.related[r], obj)
-		if r.field == byKind && !slices.Contains(c.targetKinds, TargetOf(obj).GroupVersionKind) {
-			c.targetKinds = append(c.targetKinds, TargetOf(obj).GroupVersionKind)
+		if r.field == byKind && !slices.Contains(c.targetKinds, keda.TargetOf(obj).GroupVersionKind) {
+			c.targetKinds = append(c.targetKinds, keda.TargetOf(obj).GroupVersionKind)
 		}
 	}
 }
@@ -96,7 +95,7 @@ func (c *Cluster) Delete(key object.Ref) {
 
 func (c *Cluster) maps(gvk schema.GroupVersionKind) bool {
 	switch {
-	case alwaysMapped(gvk.Kind), scalers.IsPlaceholder(gvk.String()):
+	case alwaysMapped(gvk.Kind), keda.IsPlaceholder(gvk.String()):
 		return true
 	case !scheme.Scheme.IsGroupRegistered(gvk.Group):
 		return c.Serves == nil || c.Serves(gvk)
@@ -109,36 +108,10 @@ func (c *Cluster) maps(gvk schema.GroupVersionKind) bool {
 	return false
 }
 
-// Target is the workload of a ScaledObject, an HTTPScaledObject or an HPA, with KEDA's defaults.
-type Target struct {
-	schema.GroupVersionKind
-	Namespace, Name string
-}
-
-// TargetOf reads spec.scaleTargetRef.
-func TargetOf(autoscaler *unstructured.Unstructured) Target {
-	ref := tree.Of(autoscaler).At("spec", "scaleTargetRef")
-	target := Target{schema.GroupVersionKind{Group: "apps", Version: "v1", Kind: "Deployment"}, autoscaler.GetNamespace(), ref.At("name").Text()}
-	if apiVersion := ref.At("apiVersion").Text(); apiVersion != "" {
-		group, version, grouped := strings.Cut(apiVersion, "/")
-		if !grouped {
-			group, version = "", group
-		}
-		target.Group, target.Version = group, version
-	}
-	if kind := ref.At("kind").Text(); kind != "" {
-		target.Kind = kind
-	}
-	return target
-}
-
-// Ref names the workload.
-func (t Target) Ref() object.Ref { return object.NewRef(t.GroupKind(), t.Namespace, t.Name) }
-
 // typeName is how KEDA's messages write a kind.
-func (t Target) typeName() string { return t.Group + "/" + t.Version + "." + t.Kind }
+func typeName(t keda.Target) string { return t.Group + "/" + t.Version + "." + t.Kind }
 
 // inspected reports whether the webhook looks into the workload for cpu and memory triggers.
-func (t Target) inspected() bool {
-	return t.Group == "apps" && t.Version == "v1" && (t.Kind == "Deployment" || t.Kind == "StatefulSet")
+func inspected(t keda.Target) bool {
+	return t.Group == "apps" && t.Version == "v1" && alwaysMapped(t.Kind)
 }

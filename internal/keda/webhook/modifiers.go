@@ -8,41 +8,32 @@ import (
 
 	"github.com/expr-lang/expr"
 
-	"github.com/kedahealth/kedahealth/internal/tree"
+	"github.com/kedahealth/kedahealth/internal/keda"
 )
 
 const modifiersPath = "spec.advanced.scalingModifiers"
 
-func (so scaledObject) modifiers() (modifiers tree.Value, used bool) {
-	modifiers = so.spec.At("advanced", "scalingModifiers")
-	for _, name := range []string{"formula", "target", "activationTarget", "metricType"} {
-		used = used || modifiers.At(name).Text() != ""
-	}
-	return modifiers, used
-}
-
 func (r *Reviewer) checkModifiers(so scaledObject) []Denial {
-	modifiers, used := so.modifiers()
-	if !used {
+	if so.Modifiers == nil {
 		return nil
 	}
 	const badFormula, badTarget = "error validating formula in ScalingModifiers\n", "error validating target in ScalingModifiers\n"
-	formula, target := modifiers.At("formula"), modifiers.At("target")
+	formula, target := so.Modifiers.Formula, so.Modifiers.Target
 	switch {
-	case formula.Text() == "":
+	case formula == "":
 		return []Denial{deny(modifiersPath, "error ScalingModifiers.Formula is mandatory", "Add a formula, or remove scalingModifiers.")}
-	case target.Text() == "":
+	case target == "":
 		return []Denial{deny(modifiersPath, badFormula+"formula is given but target is empty", "Add a target above zero.")}
 	}
-	if err := r.tryFormula(formula.Text(), so.triggers); err != nil && !placeholder(formula) {
+	if err := r.tryFormula(formula, so.Triggers); err != nil && !keda.IsPlaceholder(formula) {
 		return []Denial{deny(modifiersPath+".formula", badFormula+err.Error(),
 			"Correct the formula. It must give a number, and can use only the names of triggers other than cpu and memory.")}
 	}
-	if number, err := strconv.ParseFloat(target.Text(), 64); (err != nil || number <= 0) && !placeholder(target) {
+	if number, err := strconv.ParseFloat(target, 64); (err != nil || number <= 0) && !keda.IsPlaceholder(target) {
 		return []Denial{deny(modifiersPath+".target", badTarget+"error converting target for scalingModifiers (string->float) to valid target",
 			"Set target to a number above zero.")}
 	}
-	if modifiers.At("metricType").Text() == "Utilization" {
+	if so.Modifiers.MetricType == "Utilization" {
 		return []Denial{deny(modifiersPath+".metricType",
 			badTarget+"error trigger type is Utilization, but it needs to be AverageValue or Value for external metrics", "Use AverageValue or Value.")}
 	}
@@ -50,11 +41,11 @@ func (r *Reviewer) checkModifiers(so scaledObject) []Denial {
 }
 
 // tryFormula compiles and runs a formula with the library, wrapping and trial values that KEDA uses.
-func (r *Reviewer) tryFormula(formula string, triggers []trigger) error {
+func (r *Reviewer) tryFormula(formula string, triggers []keda.Trigger) error {
 	values := map[string]float64{}
 	for _, t := range triggers {
-		if t.name != "" && !t.resource() {
-			values[t.name] = -1
+		if t.Name != "" && !t.IsResource() {
+			values[t.Name] = -1
 		}
 	}
 	options := []expr.Option{expr.Env(values)}

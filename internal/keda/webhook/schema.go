@@ -111,10 +111,10 @@ func (c *schemaCheck) refuse(path []string, message, fix string) {
 
 // compareBounds is the one rule that the CRD writes in CEL.
 func (c *schemaCheck) compareBounds(spec tree.Value) {
-	if maximum := spec.At("maxReplicaCount"); !placeholder(maximum) && spec.At("minReplicaCount").IntegerOr(0) > maximum.IntegerOr(defaultMaxReplicas) {
+	if maximum := spec.At("maxReplicaCount"); !placeholder(maximum) && spec.At("minReplicaCount").IntegerOr(0) > maximum.IntegerOr(keda.DefaultMaxReplicas) {
 		c.denials = append(c.denials, Denial{
 			Cause: Schema, Path: []string{"spec", "minReplicaCount"},
-			Message: "minReplicaCount must be less than or equal to maxReplicaCount", Fix: fixBounds,
+			Message: "minReplicaCount must be less than or equal to maxReplicaCount", Fix: keda.FixBounds,
 		})
 	}
 }

@@ -28,17 +28,17 @@ func (r *Reviewer) checkSurroundings(so scaledObject, cluster *Cluster) []Denial
 	if !r.since(10) {
 		return nil
 	}
-	if !cluster.maps(so.target.GroupVersionKind) {
+	if !cluster.maps(so.Target.GroupVersionKind) {
 		return []Denial{{
 			Cause: NoKind, Path: []string{"spec", "scaleTargetRef", "kind"},
-			Message: unmapped(so.target),
+			Message: unmapped(so.Target),
 			Fix:     "Correct the kind and apiVersion of scaleTargetRef (apiVersion is apps/v1 unless set), or install the kind's CRD.",
 		}}
 	}
 	return slices.Concat(r.checkRequests(so, cluster), r.checkRivals(so, cluster), r.checkHPAs(so, cluster), r.checkBystanders(so, cluster))
 }
 
-func unmapped(target Target) string {
+func unmapped(target keda.Target) string {
 	return fmt.Sprintf("no matches for kind %q in version %q", target.Kind, target.GroupVersion())
 }
 
@@ -46,20 +46,20 @@ func unmapped(target Target) string {
 // while it looks for rivals: anywhere in the namespace, or since 2.21 among targets of the same name.
 func (r *Reviewer) checkBystanders(so scaledObject, cluster *Cluster) []Denial {
 	for _, kind := range cluster.targetKinds {
-		target := Target{GroupVersionKind: kind}
-		others := cluster.related[relation{namespace: so.target.Namespace, field: byKind, name: target.typeName()}]
+		target := keda.Target{GroupVersionKind: kind}
+		others := cluster.related[relation{namespace: so.Target.Namespace, field: byKind, name: typeName(target)}]
 		if len(others) == 0 || cluster.maps(kind) {
 			continue
 		}
 		for _, other := range others {
 			ref := object.RefOf(other)
 			switch {
-			case r.since(21) && TargetOf(other).Name != so.target.Name:
+			case r.since(21) && keda.TargetOf(other).Name != so.Target.Name:
 			case ref.GroupKind() == object.HPA && r.waived(other):
-			case ref.GroupKind() != object.HPA && ref.Name == so.name:
+			case ref.GroupKind() != object.HPA && ref.Name == so.Name:
 			default:
 				denial := conflict("spec.scaleTargetRef", other, unmapped(target),
-					fmt.Sprintf("The webhook trips over the scaleTargetRef of the %s %q. Correct or remove that first.", ref.Kind, ref.Name))
+					fmt.Sprintf("The webhook fails on the scaleTargetRef of the %s %q. Correct or remove that first.", ref.Kind, ref.Name))
 				denial.Bystander = true
 				return []Denial{denial}
 			}
@@ -78,17 +78,17 @@ func conflict(path string, other *unstructured.Unstructured, message, fix string
 
 // checkRivals stops at the first rival: one is enough to deny, and there may be thousands.
 func (r *Reviewer) checkRivals(so scaledObject, cluster *Cluster) []Denial {
-	kind, namespace := keda.ScaledObject.GroupKind(), so.target.Namespace
-	for _, other := range cluster.related[relation{kind, namespace, byTarget, so.target.Name}] {
-		if other.GetName() != so.name && TargetOf(other) == so.target {
+	kind, namespace := keda.ScaledObject.GroupKind(), so.Target.Namespace
+	for _, other := range cluster.related[relation{kind, namespace, byTarget, so.Target.Name}] {
+		if other.GetName() != so.Name && keda.TargetOf(other) == so.Target {
 			return []Denial{conflict("spec.scaleTargetRef.name", other,
-				fmt.Sprintf("the workload '%s' of type '%s' is already managed by the ScaledObject '%s'", so.target.Name, so.target.typeName(), other.GetName()),
+				fmt.Sprintf("the workload '%s' of type '%s' is already managed by the ScaledObject '%s'", so.Target.Name, typeName(so.Target), other.GetName()),
 				"Keep one ScaledObject for the workload, and give it the triggers of both.")}
 		}
 	}
-	hpa := hpaNameOf(so.obj)
+	hpa := so.HPAName
 	for _, other := range cluster.related[relation{kind, namespace, byHPAName, hpa}] {
-		if other.GetName() != so.name && r.since(16) {
+		if other.GetName() != so.Name && r.since(16) {
 			return []Denial{conflict(hpaNamePath, other,
 				fmt.Sprintf("the HPA '%s' is already managed by the ScaledObject '%s'", hpa, other.GetName()), renameHPA)}
 		}
@@ -100,14 +100,14 @@ const renameHPA = "Set " + hpaNamePath + " to a name that is free."
 
 func (r *Reviewer) checkHPAs(so scaledObject, cluster *Cluster) []Denial {
 	var denials []Denial
-	for _, hpa := range cluster.related[relation{object.HPA, so.target.Namespace, byTarget, so.target.Name}] {
-		if TargetOf(hpa) != so.target || OwnerOf(hpa) == so.name || r.waived(hpa) || r.adopts(so.obj, hpa) {
+	for _, hpa := range cluster.related[relation{object.HPA, so.Target.Namespace, byTarget, so.Target.Name}] {
+		if keda.TargetOf(hpa) != so.Target || OwnerOf(hpa) == so.Name || r.waived(hpa) || r.adopts(so.obj, hpa) {
 			continue
 		}
-		message := fmt.Sprintf("the workload '%s' of type '%s' is already managed by the hpa '%s'", so.target.Name, so.target.typeName(), hpa.GetName())
+		message := fmt.Sprintf("the workload '%s' of type '%s' is already managed by the hpa '%s'", so.Target.Name, typeName(so.Target), hpa.GetName())
 		if r.release.AtLeast(18, 2) && annotation(so.obj, TransferAnnotation) == "true" {
 			message = fmt.Sprintf("the existing hpa '%s' for workload '%s' of type '%s' must be specified by name in advanced settings to enable ownership transfer",
-				hpa.GetName(), so.target.Name, so.target.typeName())
+				hpa.GetName(), so.Target.Name, typeName(so.Target))
 		}
 		fix := "Remove the HPA before the ScaledObject arrives."
 		if r.since(11) {
@@ -116,12 +116,12 @@ func (r *Reviewer) checkHPAs(so scaledObject, cluster *Cluster) []Denial {
 		denials = append(denials, conflict("spec.scaleTargetRef.name", hpa, message, fix))
 	}
 
-	namesake := cluster.Get(object.NewRef(object.HPA, so.target.Namespace, hpaNameOf(so.obj)))
-	if namesake == nil || !r.release.AtLeast(21, 1) || OwnerOf(namesake) == so.name ||
-		TargetOf(namesake) == so.target && (r.waived(namesake) || r.adopts(so.obj, namesake)) {
+	namesake := cluster.Get(object.NewRef(object.HPA, so.Target.Namespace, so.HPAName))
+	if namesake == nil || !r.release.AtLeast(21, 1) || OwnerOf(namesake) == so.Name ||
+		keda.TargetOf(namesake) == so.Target && (r.waived(namesake) || r.adopts(so.obj, namesake)) {
 		return denials
 	}
-	message := fmt.Sprintf("the hpa '%s' already exists and is not managed by the ScaledObject '%s'", namesake.GetName(), so.name)
+	message := fmt.Sprintf("the hpa '%s' already exists and is not managed by the ScaledObject '%s'", namesake.GetName(), so.Name)
 	if owner := OwnerOf(namesake); owner != "" {
 		message = fmt.Sprintf("the HPA '%s' is already managed by the ScaledObject '%s'", namesake.GetName(), owner)
 	}
@@ -135,7 +135,7 @@ func AdoptionSteps(hpa string) string {
 
 // Adopt does what the operator does for a ScaledObject that may take over an HPA: it becomes the owner.
 func (r *Reviewer) Adopt(so *unstructured.Unstructured, cluster *Cluster) {
-	if hpa := cluster.Get(object.NewRef(object.HPA, so.GetNamespace(), hpaNameOf(so))); hpa != nil && r.adopts(so, hpa) {
+	if hpa := cluster.Get(object.NewRef(object.HPA, so.GetNamespace(), keda.HPANameOf(so))); hpa != nil && r.adopts(so, hpa) {
 		hpa = hpa.DeepCopy()
 		hpa.SetOwnerReferences([]metav1.OwnerReference{*metav1.NewControllerRef(so, so.GroupVersionKind())})
 		cluster.Put(hpa)
@@ -143,7 +143,7 @@ func (r *Reviewer) Adopt(so *unstructured.Unstructured, cluster *Cluster) {
 }
 
 func (r *Reviewer) adopts(so, hpa *unstructured.Unstructured) bool {
-	return r.since(11) && annotation(so, TransferAnnotation) == "true" && configuredHPAName(so) == hpa.GetName()
+	return r.since(11) && annotation(so, TransferAnnotation) == "true" && keda.ConfiguredHPAName(so) == hpa.GetName()
 }
 
 // OwnerOf returns the name of the ScaledObject that owns an HPA, or "".
@@ -161,34 +161,34 @@ func annotation(obj *unstructured.Unstructured, name string) string {
 }
 
 func (r *Reviewer) checkRequests(so scaledObject, cluster *Cluster) []Denial {
-	if !so.target.inspected() {
+	if !inspected(so.Target) {
 		return nil
 	}
-	workload := cluster.Get(so.target.Ref())
+	workload := cluster.Get(object.TargetOf(so.obj))
 	var denials []Denial
-	for i, t := range so.triggers {
-		if !t.resource() {
+	for i, t := range so.Triggers {
+		if !t.IsResource() {
 			continue
 		}
-		denial := Denial{Cause: Requests, Path: []string{"spec", "triggers", strconv.Itoa(i), "type"}, Against: so.target.Ref(), SkippedOnDryRun: r.since(13)}
+		denial := Denial{Cause: Requests, Path: []string{"spec", "triggers", strconv.Itoa(i), "type"}, Against: object.TargetOf(so.obj), SkippedOnDryRun: r.since(13)}
 		if workload == nil {
 			denial.Cause, denial.Path = NoWorkload, []string{"spec", "scaleTargetRef", "name"}
-			denial.Message = fmt.Sprintf("%s.apps %q not found", so.target.Kind, so.target.Name)
+			denial.Message = fmt.Sprintf("%s.apps %q not found", so.Target.Kind, so.Target.Name)
 			denial.Fix = "Create the workload first, or correct scaleTargetRef."
 			return []Denial{denial}
 		}
 		pod := tree.Of(workload).At("spec", "template", "spec")
-		only := t.At("metadata", "containerName").Text()
-		if r.since(21) && only == "" && r.reserves(pod.At("resources"), t.kind) || r.since(13) && cluster.defaults(so.target.Namespace, t.kind) {
+		only := t.Metadata["containerName"]
+		if r.since(21) && only == "" && r.reserves(pod.At("resources"), t.Type) || r.since(13) && cluster.defaults(so.Target.Namespace, t.Type) {
 			continue
 		}
 		for _, container := range pod.At("containers").List() {
 			name := container.At("name").Text()
-			if only != "" && only != name || r.reserves(container.At("resources"), t.kind) {
+			if only != "" && only != name || r.reserves(container.At("resources"), t.Type) {
 				continue
 			}
-			denial.Message = fmt.Sprintf("the scaledobject has a %[1]s trigger but the container %[2]s doesn't have the %[1]s request defined", t.kind, name)
-			denial.Fix = fmt.Sprintf("Set resources.requests.%s on the container %q of the %s %q.", t.kind, name, so.target.Kind, so.target.Name)
+			denial.Message = fmt.Sprintf("the scaledobject has a %[1]s trigger but the container %[2]s doesn't have the %[1]s request defined", t.Type, name)
+			denial.Fix = fmt.Sprintf("Set resources.requests.%s on the container %q of the %s %q.", t.Type, name, so.Target.Kind, so.Target.Name)
 			if only == "" && len(pod.At("containers").List()) > 1 {
 				denial.Fix += " Or measure one container only, with containerName in the trigger's metadata."
 			}

@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kedahealth/kedahealth/internal/keda"
-	"github.com/kedahealth/kedahealth/internal/keda/scalers"
 	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/tree"
 )
@@ -76,12 +75,10 @@ func (r *Reviewer) Review(obj *unstructured.Unstructured, cluster *Cluster) []De
 	spec := tree.Of(obj).At("spec")
 	switch kind.Kind {
 	case keda.ScaledObject.Kind:
-		so := parseScaledObject(obj)
+		so := scaledObject{keda.SpecOf(obj), obj}
 		return append(append(denials, r.checkScaledObject(so)...), r.checkSurroundings(so, cluster)...)
 	case keda.ScaledJob.Kind:
-		if r.since(14) {
-			return append(denials, r.checkTriggers(parseTriggers(spec))...)
-		}
+		return append(denials, r.checkSpec(keda.SpecOf(obj))...)
 	case keda.TriggerAuthentication.Kind, keda.ClusterTriggerAuthentication.Kind:
 		return append(denials, r.checkAuthentication(spec)...)
 	case keda.CloudEventSource.Kind, keda.ClusterCloudEventSource.Kind:
@@ -95,7 +92,7 @@ func (r *Reviewer) ReviewSurroundings(obj *unstructured.Unstructured, cluster *C
 	if object.RefOf(obj).GroupKind() != keda.ScaledObject.GroupKind() {
 		return nil
 	}
-	return r.checkSurroundings(parseScaledObject(obj), cluster)
+	return r.checkSurroundings(scaledObject{keda.SpecOf(obj), obj}, cluster)
 }
 
 func (r *Reviewer) since(minor int) bool { return r.release.AtLeast(minor, 0) }
@@ -106,4 +103,4 @@ func deny(path, message, fix string) Denial {
 }
 
 // placeholder reports whether a tool has yet to fill a value in, so that no rule can judge it.
-func placeholder(v tree.Value) bool { return scalers.IsPlaceholder(v.Text()) }
+func placeholder(v tree.Value) bool { return keda.IsPlaceholder(v.Text()) }

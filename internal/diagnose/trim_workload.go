@@ -1,0 +1,57 @@
+package diagnose
+
+import (
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kedahealth/kedahealth/internal/gitops"
+	"github.com/kedahealth/kedahealth/internal/tree"
+)
+
+var (
+	podShape = shape{"spec": {
+		"serviceAccountName": nil,
+		"containers":         {"name": nil, "envFrom": nil, "env": only("name", "valueFrom"), "resources": nil},
+	}}
+	jobShape      = shape{"template": podShape}.and("template.spec.restartPolicy")
+	workloadShape = shape{
+		"metadata": metadataShape,
+		"spec":     {"replicas": nil, "selector": nil, "template": podShape},
+		"status":   {"replicas": nil, "readyReplicas": nil, "availableReplicas": nil, "conditions": conditionsShape},
+	}
+)
+
+// trimWorkload keeps, of the two bulky records of who set what, only who set spec.replicas.
+func trimWorkload(u *unstructured.Unstructured) map[string]any {
+	kept := workloadShape.trim(u)
+	metadata := tree.From(kept).At("metadata").Fields()
+	if metadata == nil {
+		return kept
+	}
+	var managers []any
+	for _, entry := range ReplicaManagers(tree.Of(u)) {
+		managers = append(managers, only("manager", "operation").and("fieldsV1.f:spec.f:replicas").of(entry.Raw()))
+	}
+	if managers != nil {
+		metadata["managedFields"] = managers
+	}
+	if replicas, ok := gitops.AppliedReplicas(u); ok {
+		metadata["annotations"] = map[string]any{
+			corev1.LastAppliedConfigAnnotation: fmt.Sprintf(`{"spec":{"replicas":%d}}`, replicas), "argocd.argoproj.io/tracking-id": "true",
+		}
+	}
+	return kept
+}
+
+// ReplicaManagers returns the managedFields entries that own spec.replicas on the object itself.
+func ReplicaManagers(workload tree.Value) []tree.Value {
+	var entries []tree.Value
+	for _, entry := range workload.At("metadata", "managedFields").List() {
+		if entry.At("fieldsV1", "f:spec", "f:replicas").Exists() && entry.At("subresource").Text() == "" {
+			entries = append(entries, entry)
+		}
+	}
+	return entries
+}

@@ -1,0 +1,195 @@
+package keda
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kedahealth/kedahealth/internal/tree"
+)
+
+// What KEDA uses where a spec is silent.
+const (
+	DefaultMaxReplicas     = 100
+	defaultPollingSeconds  = 30
+	defaultCooldownSeconds = 300
+)
+
+// Spec is what a ScaledObject, ScaledJob or HTTPScaledObject asks for. A field that its
+// kind lacks, or that has the wrong type, reads as absent, so any manifest has one.
+type Spec struct {
+	Kind Kind
+	Name string
+	// Target is zero for a ScaledJob.
+	Target         Target
+	Min, Max, Idle Count
+
+	PollingInterval, Cooldown time.Duration
+	// HPAName is the configured name, else KEDA's default.
+	HPAName string
+	// EnvContainer is envSourceContainerName.
+	EnvContainer string
+	Fallback     *Fallback
+	Modifiers    *Modifiers
+	Triggers     []Trigger
+	// Raw is the whole of spec, for a field that only one rule reads.
+	Raw tree.Value
+}
+
+// Count is a replica count that may be absent, or left for a tool to fill in.
+type Count struct {
+	Value            int64
+	Set, Placeholder bool
+}
+
+// Or returns the count if it is set.
+func (c Count) Or(fallback int64) int64 {
+	if c.Set {
+		return c.Value
+	}
+	return fallback
+}
+
+// Fallback is spec.fallback.
+type Fallback struct {
+	Replicas, FailureThreshold int64
+	Behavior                   string
+}
+
+// Modifiers is spec.advanced.scalingModifiers.
+type Modifiers struct{ Formula, Target, ActivationTarget, MetricType string }
+
+// Trigger is one entry of spec.triggers.
+type Trigger struct {
+	Index                  int
+	Type, Name, MetricType string
+	Metadata               map[string]string
+	UseCachedMetrics       bool
+	// AuthName and AuthKind are the authenticationRef.
+	AuthName, AuthKind string
+}
+
+// IsResource reports a cpu or memory trigger, which the HPA reads without KEDA.
+func (t Trigger) IsResource() bool { return t.Type == "cpu" || t.Type == "memory" }
+
+// Field gives the path of one of the trigger's fields, from the top of the object.
+func (t Trigger) Field(path ...string) []string {
+	return append([]string{"spec", "triggers", strconv.Itoa(t.Index)}, path...)
+}
+
+// Label tells the trigger from its siblings.
+func (t Trigger) Label() string {
+	return cmp.Or(t.Name, "#"+strconv.Itoa(t.Index)) + " (" + t.Type + ")"
+}
+
+func (t Trigger) String() string { return "trigger " + t.Label() }
+
+// SpecOf reads an object's spec. It is empty for the kinds that scale nothing.
+func SpecOf(u *unstructured.Unstructured) Spec {
+	raw := tree.Of(u).At("spec")
+	s := Spec{Name: u.GetName(), Raw: raw}
+	s.Kind, _ = KindOf(u.GroupVersionKind().GroupKind())
+	switch s.Kind.Kind {
+	case HTTPScaledObject.Kind:
+		s.Target, s.Min, s.Max = TargetOf(u), countOf(raw.At("replicas", "min")), countOf(raw.At("replicas", "max"))
+		return s
+	case ScaledJob.Kind:
+		s.EnvContainer = raw.At("envSourceContainerName").Text()
+	case ScaledObject.Kind:
+		s.Target, s.Idle, s.HPAName = TargetOf(u), countOf(raw.At("idleReplicaCount")), HPANameOf(u)
+		s.EnvContainer = raw.At("scaleTargetRef", "envSourceContainerName").Text()
+		s.Cooldown = time.Duration(raw.At("cooldownPeriod").IntegerOr(defaultCooldownSeconds)) * time.Second
+		s.Fallback, s.Modifiers = fallbackOf(raw.At("fallback")), modifiersOf(raw.At("advanced", "scalingModifiers"))
+	default:
+		return s
+	}
+	s.Min, s.Max = countOf(raw.At("minReplicaCount")), countOf(raw.At("maxReplicaCount"))
+	s.PollingInterval = time.Duration(raw.At("pollingInterval").IntegerOr(defaultPollingSeconds)) * time.Second
+	for i, v := range raw.At("triggers").List() {
+		s.Triggers = append(s.Triggers, triggerOf(i, v))
+	}
+	return s
+}
+
+// OnlyResourceTriggers reports that KEDA itself has nothing to poll.
+func (s Spec) OnlyResourceTriggers() bool {
+	return !slices.ContainsFunc(s.Triggers, func(t Trigger) bool { return !t.IsResource() })
+}
+
+func countOf(v tree.Value) Count {
+	n, set := v.Integer()
+	return Count{Value: n, Set: set, Placeholder: IsPlaceholder(v.Text())}
+}
+
+func fallbackOf(v tree.Value) *Fallback {
+	if !v.Exists() {
+		return nil
+	}
+	return &Fallback{v.At("replicas").IntegerOr(0), v.At("failureThreshold").IntegerOr(0), v.At("behavior").Text()}
+}
+
+func modifiersOf(v tree.Value) *Modifiers {
+	m := Modifiers{v.At("formula").Text(), v.At("target").Text(), v.At("activationTarget").Text(), v.At("metricType").Text()}
+	if m == (Modifiers{}) {
+		return nil
+	}
+	return &m
+}
+
+func triggerOf(index int, v tree.Value) Trigger {
+	t := Trigger{
+		Index: index, Type: v.At("type").Text(), Name: v.At("name").Text(), MetricType: v.At("metricType").Text(),
+		Metadata:         make(map[string]string, len(v.At("metadata").Fields())),
+		UseCachedMetrics: v.At("useCachedMetrics").IsTrue(),
+		AuthName:         v.At("authenticationRef", "name").Text(), AuthKind: v.At("authenticationRef", "kind").Text(),
+	}
+	for key, raw := range v.At("metadata").Fields() {
+		t.Metadata[key] = tree.From(raw).Text()
+	}
+	return t
+}
+
+// ConfiguredHPAName is the name that a ScaledObject gives its HPA, or "".
+func ConfiguredHPAName(so *unstructured.Unstructured) string {
+	return tree.Of(so).At("spec", "advanced", "horizontalPodAutoscalerConfig", "name").Text()
+}
+
+// HPANameOf is the name of the HPA that KEDA makes for a ScaledObject.
+func HPANameOf(so *unstructured.Unstructured) string {
+	return cmp.Or(ConfiguredHPAName(so), "keda-hpa-"+so.GetName())
+}
+
+// Target is the workload of a ScaledObject, an HTTPScaledObject or an HPA, with KEDA's defaults.
+type Target struct {
+	schema.GroupVersionKind
+	Namespace, Name string
+}
+
+// TargetOf reads spec.scaleTargetRef.
+func TargetOf(autoscaler *unstructured.Unstructured) Target {
+	ref := tree.Of(autoscaler).At("spec", "scaleTargetRef")
+	group, version, grouped := strings.Cut(cmp.Or(ref.At("apiVersion").Text(), "apps/v1"), "/")
+	if !grouped {
+		group, version = "", group
+	}
+	return Target{
+		schema.GroupVersionKind{Group: group, Version: version, Kind: cmp.Or(ref.At("kind").Text(), "Deployment")},
+		autoscaler.GetNamespace(),
+		cmp.Or(ref.At("name").Text(), ref.At("deployment").Text()), // the add-on's name for it before 0.7
+	}
+}
+
+// LacksScale knows the kinds of Kubernetes itself that have no replica count.
+func (t Target) LacksScale() bool {
+	return slices.Contains([]string{"DaemonSet.apps", "Job.batch", "CronJob.batch", "Pod", "Service", "ConfigMap"}, t.GroupKind().String())
+}
+
+// IsPlaceholder recognises a value that a tool fills in later, such as Flux's ${VAR}.
+func IsPlaceholder(value string) bool {
+	return strings.Contains(value, "${") || strings.Contains(value, "{{")
+}
