@@ -46,7 +46,7 @@ may not be read is reported as unchecked, never as missing.
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) },
 	}
 	o.selection.addFlags(cmd, "File, folder or - to explain instead of a cluster (repeatable)")
-	addOutputFlag(cmd, &o.format, "text", report.JSON, report.YAML)
+	addOutputFlag(cmd, &o.format, report.Text, report.JSON, report.YAML)
 	addPolicyFlags(cmd, &o.policy)
 	addReleaseFlag(cmd, &o.keda.Release, "KEDA's `release`, such as 2.17.1, instead of the one detected")
 	cmd.Flags().StringVar(&o.keda.Namespace, "keda-namespace", "", `KEDA's own namespace, instead of the one detected or "keda"`)
@@ -85,12 +85,7 @@ func (o *explainOptions) run(ctx context.Context) error {
 	for _, note := range result.Notes {
 		o.note("%s", note)
 	}
-	if o.format.Structured() {
-		err = report.Print(o.out, result.Items, o.format, o.palette)
-	} else {
-		err = result.Print(o.out, o.palette)
-	}
-	if err != nil {
+	if err := report.Print(o.out, result.Items, o.format, o.palette); err != nil {
 		return err
 	}
 	if o.dump != "" {

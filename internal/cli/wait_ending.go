@@ -93,7 +93,7 @@ func (o *waitOptions) printUnfinished(result wait.Result, explanation *explain.R
 		return nil
 	}
 	_, _ = fmt.Fprintln(o.out)
-	return explanation.Print(o.out, o.palette)
+	return report.Print(o.out, explanation.Items, report.Text, o.palette)
 }
 
 // withFindings adds the explanation to the wait's verdicts. A cause that lies

@@ -38,8 +38,6 @@ type Result struct {
 
 	world    *object.Snapshot
 	subjects subjects
-	// inParent marks the items whose cause is told under their HTTPScaledObject.
-	inParent []bool
 }
 
 // subjects is what gets an item.
@@ -157,8 +155,10 @@ func conclude(world *object.Snapshot, s subjects, policy health.Policy) *Result 
 		a.Findings = slices.DeleteFunc(a.Findings, func(f findings.Finding) bool { return f.Object == a.Ref() && told[faultOf(f)] })
 		item := a.Item(policy)
 		item.Chain = a.Chain()
+		if children[a.Ref()] {
+			item.ExplainedUnder = keda.HTTPScaledObject.Kind
+		}
 		result.Items = append(result.Items, item)
-		result.inParent = append(result.inParent, children[a.Ref()])
 	}
 	return result
 }

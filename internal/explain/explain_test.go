@@ -63,7 +63,7 @@ func TestADumpGivesTheSameResultAndNoSecret(t *testing.T) {
 				t.Errorf("%s, complete %t:\n%s", c.Name, complete, diff)
 			}
 			var text bytes.Buffer
-			if err := result.Print(&text, report.Palette{}); err != nil {
+			if err := report.Print(&text, result.Items, report.Text, report.Palette{}); err != nil {
 				t.Fatal(err)
 			}
 			for _, secret := range []string{"EXAMPLE-", base64.StdEncoding.EncodeToString([]byte("EXAMPL"))} {

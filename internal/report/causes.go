@@ -39,7 +39,11 @@ func (p *Printer) cause(group []affected) {
 	for _, same := range groupBy(group, func(a affected) kind { return kind{a.finding.ID, a.finding.Severity} }) {
 		p.Findings([]Finding{same[0].finding})
 		for _, a := range slices.CompactFunc(same, func(x, y affected) bool { return x.item == y.item }) {
-			p.Line(append([]Cell{plain("    ")}, heading(*a.item)...)...)
+			line := append([]Cell{plain("    ")}, heading(*a.item)...)
+			if by := a.item.DeployedBy; by != nil {
+				line = append(line, Cell{"  deployed by " + by.String(), Faint})
+			}
+			p.Line(line...)
 		}
 	}
 }

@@ -16,6 +16,9 @@ type Cell struct {
 // Columns aligns rows as kubectl does. Unlike text/tabwriter it measures text
 // before colouring it, and no cell can move the cursor or start a new row.
 type Columns struct {
+	// Indent starts every row.
+	Indent string
+
 	rows   [][]Cell
 	widths []int
 }
@@ -41,6 +44,7 @@ func (c *Columns) Add(row ...Cell) {
 func (c *Columns) Print(w io.Writer, palette Palette) error {
 	out := bufio.NewWriter(w) // keeps the first write error for Flush
 	for _, row := range c.rows {
+		_, _ = out.WriteString(c.Indent)
 		for i, cell := range row {
 			_, _ = out.WriteString(palette.Paint(cell.Color, cell.Text))
 			if i < len(row)-1 {

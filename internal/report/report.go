@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"github.com/kedahealth/kedahealth/health"
+	"github.com/kedahealth/kedahealth/internal/gitops"
 	"github.com/kedahealth/kedahealth/internal/object"
 )
 
@@ -48,6 +49,8 @@ type Item struct {
 	// Chain starts at the object itself.
 	Chain *Link `json:"chain,omitempty"`
 
+	// Named is set for an object that was asked about by name, which text shows in full.
+	Named bool `json:"-"`
 	// ExplainedUnder is the kind of another item that tells this one's cause, so that text need not repeat it.
 	ExplainedUnder string `json:"-"`
 }
@@ -130,11 +133,4 @@ type Verified struct {
 }
 
 // DeployedBy names the Kustomization, HelmRelease, Application or Helm release that applies an object.
-type DeployedBy struct {
-	Kind       string `json:"kind"`
-	Namespace  string `json:"namespace,omitempty"`
-	Name       string `json:"name"`
-	Repository string `json:"repository,omitempty"`
-	Path       string `json:"path,omitempty"`
-	Revision   string `json:"revision,omitempty"`
-}
+type DeployedBy = gitops.Owner

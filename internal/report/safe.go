@@ -43,7 +43,7 @@ func (i Item) Safe(secrets redact.Secrets) Item {
 	i.Scaling = changed(i.Scaling, func(s *Scaling) {
 		s.Summary = prose(s.Summary)
 		s.Metrics = mapped(s.Metrics, func(m Metric) Metric {
-			m.Trigger = prose(m.Trigger)
+			m.Trigger, m.Type, m.Note = prose(m.Trigger), prose(m.Type), prose(m.Note)
 			return m
 		})
 	})

@@ -20,6 +20,8 @@ func (p *Printer) Items(items []Item) {
 		all := item.Findings
 		item.Findings = slices.DeleteFunc(slices.Clone(all), func(f Finding) bool { return shared[affected{&item, f}.key()] })
 		switch {
+		case item.Named && (item.Scaling != nil || item.DeployedBy != nil):
+			detailed = append(detailed, item)
 		case len(all) == 0:
 			p.Line(append(heading(item), Cell{summary(item), Faint})...)
 		case len(item.Findings) == 0: // it is listed under its cause
@@ -52,6 +54,8 @@ func summary(item Item) string {
 	var text string
 	if item.Outcome() != OK {
 		text = "  " + item.Message
+	} else if item.Scaling != nil {
+		text = "  " + item.Scaling.Summary
 	}
 	if len(item.Unchecked) > 0 {
 		text += "  " + gaps(item)
@@ -78,6 +82,18 @@ func gaps(item Item) string {
 
 func (p *Printer) detail(item Item) {
 	p.Line(heading(item)...)
+	if len(item.Findings) == 0 && item.Outcome() != OK {
+		p.Line(plain("  "), plain(item.Message))
+	}
+	if item.Scaling != nil {
+		p.Line(plain("  "), plain(item.Scaling.Summary))
+		if item.Named {
+			p.triggers(item.Scaling)
+		}
+	}
+	if item.DeployedBy != nil {
+		p.Line(plain("  "), Cell{deployment(item), Faint})
+	}
 	if item.Chain != nil {
 		p.tree(*item.Chain, item.Namespace, "")
 	}
@@ -88,6 +104,21 @@ func (p *Printer) detail(item Item) {
 		p.Paragraph()
 		p.Line(plain("  "), Cell{gaps(item), Faint})
 	}
+}
+
+// deployment says where the object comes from, and so where to make a fix that must last.
+func deployment(item Item) string {
+	by := item.DeployedBy
+	text := "Deployed by " + by.String()
+	for _, part := range [...][2]string{{" from ", by.Repository}, {", path ", by.Path}, {", at ", by.Revision}} {
+		if part[1] != "" {
+			text += part[0] + part[1]
+		}
+	}
+	if len(item.Findings) > 0 {
+		return text + ": make any edit there, or the next deploy undoes it."
+	}
+	return text + "."
 }
 
 func (p *Printer) tree(parent Link, namespace, indent string) {
