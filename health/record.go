@@ -22,6 +22,9 @@ const (
 // UnverifiedAnnotation, set to "pass", lets an object through the verified checks in an emergency.
 const UnverifiedAnnotation = "kedahealth/unverified"
 
+// PublisherLabel is "true" on the Lease through which publishers elect a writer.
+const PublisherLabel = "kedahealth/publisher"
+
 // Record is what verifying one generation of an object came to.
 type Record struct {
 	State State
