@@ -27,6 +27,11 @@ type Event struct {
 	UID         types.UID
 	First, Last time.Time
 	Count       int32
+	// Version is the resourceVersion of that object, and Created is on the API server's clock.
+	Version string
+	Created time.Time
+	// Series marks an Event written through events.k8s.io, whose repeats are all about one Version.
+	Series bool
 }
 
 func eventFrom(u *unstructured.Unstructured) Event {
@@ -49,6 +54,8 @@ func eventFrom(u *unstructured.Unstructured) Event {
 		}
 	}
 	e.Name, e.Message, e.Count, e.Last = u.GetName(), plainSpaces(e.Message), max(e.Count, 1), Latest(e.First, e.Last)
+	e.Version, e.Created = object.Regarding(u).At("resourceVersion").Text(), u.GetCreationTimestamp().Time
+	e.Series = tree.Of(u).At("eventTime").Exists()
 	return e
 }
 

@@ -24,6 +24,11 @@ func Operator(i object.Installation) object.Ref {
 	return object.NewRef(object.Deployment, namespaceOf(i), "keda-operator")
 }
 
+// OperatorLease names the Lease that a running operator renews.
+func OperatorLease(i object.Installation) object.Ref {
+	return object.NewRef(object.Lease, namespaceOf(i), "operator.keda.sh")
+}
+
 // Outage is the evidence that a part of KEDA is down.
 type Outage struct {
 	Operator, Metrics string
@@ -88,7 +93,7 @@ func operatorAbsence(w object.World, installation object.Installation, operator 
 		// grace covers a handover between replicas, and a clock that is a little ahead.
 		grace = 30 * time.Second
 	)
-	lease := w.Get(object.NewRef(object.Lease, namespaceOf(installation), "operator.keda.sh")).Object
+	lease := w.Get(OperatorLease(installation)).Object
 	spec := tree.Of(lease).At("spec")
 	renewed := spec.At("renewTime").Time()
 	term := time.Duration(spec.At("leaseDurationSeconds").IntegerOr(defaultLeaseSeconds)) * time.Second

@@ -1,0 +1,103 @@
+package verify
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kedahealth/kedahealth/internal/checks"
+	"github.com/kedahealth/kedahealth/internal/diagnose"
+	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/object"
+	"github.com/kedahealth/kedahealth/internal/report"
+	"github.com/kedahealth/kedahealth/internal/tree"
+)
+
+// KEDA does not rebuild a scaler when its authentication changes, so the cached one goes on working
+// and no probe can tell. Until it is rebuilt, the object is judged as a manifest would be. Once it
+// has been, KEDA has the last word: many a source needs no value for a key that is absent.
+
+// unbuiltAuthentication returns a fault that the next scalers of a ScaledObject or ScaledJob would
+// meet in an authentication that was edited after the present ones were built. Only is the
+// authentication to look at, or zero for any.
+func unbuiltAuthentication(w object.World, f *diagnose.Facts, only object.Ref) (fault, bool) {
+	var edited []*diagnose.Authentication
+	for _, auth := range f.Authentications() {
+		if auth.Found() && auth.Object.GetGeneration() > 1 && (only.Name == "" || only == auth.To) && !builtAfter(f, lastEdit(auth.Value())) {
+			edited = append(edited, auth)
+		}
+	}
+	if len(edited) == 0 || f.Paused {
+		return fault{}, false
+	}
+	for _, finding := range checks.Review(w, f.Object).Findings {
+		i := slices.IndexFunc(edited, func(auth *diagnose.Authentication) bool {
+			return finding.Object == auth.To || finding.ID == checks.TriggerConfig && lacksParameter(f, auth, finding.Field)
+		})
+		if finding.Severity == report.Error && i >= 0 {
+			return nextScalerFault(finding, edited[i].Value()), true
+		}
+	}
+	return fault{}, false
+}
+
+// lacksParameter reports whether a field is a parameter that a trigger leaves to the authentication.
+func lacksParameter(f *diagnose.Facts, auth *diagnose.Authentication, field []string) bool {
+	return len(field) > 0 && slices.ContainsFunc(f.Triggers, func(t *diagnose.Trigger) bool {
+		name := field[len(field)-1]
+		_, written := t.Metadata[name]
+		return t.Auth != nil && t.Auth.To == auth.To && !written && slices.Equal(field, t.Field("metadata", name))
+	})
+}
+
+func nextScalerFault(finding checks.Result, authentication tree.Value) fault {
+	return fault{inSurroundings, finding.Message + "; KEDA meets this when it next builds the scaler", lastEdit(authentication)}
+}
+
+// builtAfter reports whether the scalers were built in a later second than a moment. In the same
+// one it cannot tell: Flux applies a ScaledObject just before its authentication.
+func builtAfter(f *diagnose.Facts, moment time.Time) bool {
+	moment = moment.Add(time.Second)
+	return !f.Created.Before(moment) || slices.ContainsFunc(eventsOf(f.Events), func(e event) bool {
+		return e.kind == scalerBuilt && !e.last.Before(moment)
+	})
+}
+
+// authenticationFaults judges an authentication by the objects that use it. One that nothing uses breaks nothing.
+func authenticationFaults(w object.World, f *diagnose.Facts) []fault {
+	if f.Object.GetGeneration() == 1 {
+		return nil // its users are built with it, or work without it, and have their own answers
+	}
+	for _, kind := range [...]keda.Kind{keda.ScaledObject, keda.ScaledJob} {
+		for name := range strings.SplitSeq(f.Tree.At("status", kind.Resource).Text(), ",") {
+			if name == "" {
+				continue
+			}
+			var user object.Lookup
+			if f.Ref.Namespace != "" { // the status names no namespaces
+				user = w.Get(object.NewRef(kind.GroupKind(), f.Ref.Namespace, name))
+			}
+			switch user.Presence {
+			case object.Found:
+				if gap, found := unbuiltAuthentication(w, diagnose.Live(w, user.Object), f.Ref); found {
+					return []fault{gap}
+				}
+			case object.Unchecked:
+				return ownGaps(w, f)
+			case object.Missing:
+			}
+		}
+	}
+	return nil
+}
+
+// ownGaps is for an authentication that is in use by objects which cannot be looked at.
+func ownGaps(w object.World, f *diagnose.Facts) []fault {
+	var faults []fault
+	for _, finding := range checks.Review(w, f.Object).Findings {
+		if finding.Severity == report.Error {
+			faults = append(faults, nextScalerFault(finding, f.Tree))
+		}
+	}
+	return faults
+}
