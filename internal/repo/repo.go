@@ -95,6 +95,8 @@ const (
 	Encrypted         Reason = "encrypted-value"
 	NeedsCluster      Reason = "needs-cluster"
 	NeedsPlugin       Reason = "needs-plugin"
+	// NotDeployed is for files and charts about KEDA that no deploy reads.
+	NotDeployed Reason = "not-deployed"
 )
 
 // IsFault tells a repository that needs an edit from one that cannot be seen whole.

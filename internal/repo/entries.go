@@ -1,0 +1,134 @@
+package repo
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+)
+
+// entry is a place where a build can start without a deployer: a kustomization
+// that no other includes, or the files of a folder that no kustomization names.
+type entry struct {
+	dir string
+	// own is the kustomization file, or the loose files.
+	own             []string
+	isKustomization bool
+	// reach has the manifests that it leads to.
+	reach []string
+}
+
+func (s *survey) entries() []*entry {
+	included := map[string]bool{}
+	for _, k := range s.kustomizations {
+		for _, name := range slices.Concat(k.resources, k.inputs) {
+			included[name] = true
+		}
+	}
+	var entries []*entry
+	reached := map[string]bool{}
+	dirs := slices.Sorted(maps.Keys(s.kustomizations))
+	// Kustomizations that only include each other come second. They do not build, and that is reported.
+	for _, isCycle := range []bool{false, true} {
+		for _, dir := range dirs {
+			k, seen := s.kustomizations[dir], map[string]bool{}
+			if k.isComponent || reached[dir] || included[dir] != isCycle {
+				continue
+			}
+			e := &entry{dir: dir, own: []string{k.file}, isKustomization: true, reach: s.reach(dir, seen)}
+			if !isCycle || s.includes(seen, dir) {
+				entries = append(entries, e)
+				maps.Copy(reached, seen)
+			}
+		}
+	}
+	return append(entries, s.looseEntries(func(name string, m *manifestFile) bool {
+		// What lies beside a kustomization and is not in it is not applied, except for the deployer of that folder.
+		return !m.isResource && !m.isInput && (s.kustomizations[path.Dir(name)] == nil || m.deploysFolder)
+	})...)
+}
+
+func (s *survey) includes(dirs map[string]bool, target string) bool {
+	for dir := range dirs {
+		if k := s.kustomizations[dir]; k != nil && slices.Contains(k.resources, target) {
+			return true
+		}
+	}
+	return false
+}
+
+// looseEntries groups the chosen manifests by folder.
+func (s *survey) looseEntries(choose func(string, *manifestFile) bool) []*entry {
+	var entries []*entry
+	byDir := map[string]*entry{}
+	for _, name := range slices.Sorted(maps.Keys(s.manifests)) {
+		if !choose(name, s.manifests[name]) {
+			continue
+		}
+		e := byDir[path.Dir(name)]
+		if e == nil {
+			e = &entry{dir: path.Dir(name)}
+			byDir[e.dir], entries = e, append(entries, e)
+		}
+		e.own = append(e.own, name)
+		e.reach = e.own
+	}
+	return entries
+}
+
+// reach follows resources from a file or folder, and returns the manifests that it comes to.
+func (s *survey) reach(name string, seen map[string]bool) (manifests []string) {
+	if seen[name] {
+		return nil
+	}
+	seen[name] = true
+	if s.manifests[name] != nil {
+		return []string{name}
+	}
+	if k := s.kustomizations[name]; k != nil {
+		for _, resource := range k.resources {
+			manifests = append(manifests, s.reach(resource, seen)...)
+		}
+	}
+	return manifests
+}
+
+func (s *survey) holds(e *entry, is func(*manifestFile) bool) bool {
+	return slices.ContainsFunc(e.reach, func(name string) bool { return is(s.manifests[name]) })
+}
+
+// isTarget tells whether a deployer elsewhere seems to deploy the entry.
+func (s *survey) isTarget(e *entry) bool {
+	return slices.ContainsFunc(s.uses, func(use sourceUse) bool {
+		return !use.isRef && within(use.path, e.dir) && !slices.Contains(e.reach, use.file)
+	})
+}
+
+func (e *entry) deploy() *Deploy {
+	d := &Deploy{Tool: Manifests, Name: e.dir, Path: e.dir}
+	if e.isKustomization {
+		d.Tool = Kustomize
+	}
+	return d
+}
+
+func (e *entry) job() job {
+	if e.isKustomization {
+		return job{Kustomize: &kustomizeJob{Dir: e.dir}}
+	}
+	return job{Directory: &directoryJob{Loose: e.own}}
+}
+
+// nearness counts the leading folders that two names share.
+func nearness(a, b string) int {
+	as, bs, n := strings.Split(a, "/"), strings.Split(b, "/"), 0
+	for n < min(len(as), len(bs)) && as[n] == bs[n] {
+		n++
+	}
+	return n
+}
+
+func byDepth(a, b *entry) int {
+	return cmp.Or(cmp.Compare(len(segments(a.dir)), len(segments(b.dir))), cmp.Compare(a.dir, b.dir))
+}

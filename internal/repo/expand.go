@@ -1,0 +1,243 @@
+package repo
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kedahealth/kedahealth/internal/gitops"
+	"github.com/kedahealth/kedahealth/internal/manifest"
+	"github.com/kedahealth/kedahealth/internal/object"
+	"github.com/kedahealth/kedahealth/internal/tree"
+)
+
+// A chart can make a deployer of a new name at each turn, so a cycle need not repeat itself.
+const (
+	maxDepth   = 20
+	maxDeploys = 20_000
+)
+
+// errExcluded drops a deploy whose folder the user excluded.
+var errExcluded = errors.New("the path is excluded")
+
+// root is an entry with everything that is deployed from it.
+type root struct {
+	entry *entry
+	// nodes starts with that of the entry.
+	nodes []*node
+	// cluster is the folder that Flux syncs, if the entry's deployer applies itself.
+	cluster string
+	// deployers has what identifies each deployer, so that none is built twice.
+	deployers map[deployerKey]*node
+}
+
+type deployerKey struct {
+	object.Ref
+	// in is the cluster that holds the deployer.
+	in string
+}
+
+// node is a deploy while the repository is loaded.
+type node struct {
+	*Deploy
+	root   *root
+	parent *node
+	depth  int
+	// destination is the cluster that it applies to, or empty for that of the root.
+	destination string
+	// urgent is set once nothing is left to wait for.
+	urgent bool
+	// isHere is set if its path is meant to be in this repository.
+	isHere bool
+	// hasIncludes is set if its source takes in other repositories.
+	hasIncludes bool
+	excluded    bool
+}
+
+func (n *node) isApplicationSet() bool {
+	return n.Object != nil && object.RefOf(n.Object.Object).GroupKind() == gitops.ApplicationSet
+}
+
+// expand builds the entries, the deploys that they declare, and so on, a generation at a time.
+func (l *loading) expand(ctx context.Context, entries []*entry) error {
+	var queue []*node
+	for _, e := range entries {
+		r := &root{entry: e, deployers: map[deployerKey]*node{}}
+		r.nodes = []*node{{Deploy: e.deploy(), root: r}}
+		l.roots, queue = append(l.roots, r), append(queue, r.nodes[0])
+	}
+	for len(queue) > 0 {
+		var started, waiting []*node
+		group, ctx := errgroup.WithContext(ctx)
+		group.SetLimit(2 * maxProcesses)
+		for _, n := range queue {
+			jobs, err := l.plan(n)
+			if errors.Is(err, errLater) {
+				n.Gaps, waiting = nil, append(waiting, n)
+				continue
+			}
+			started = append(started, n)
+			group.Go(func() error { return l.run(ctx, n, jobs, err) })
+		}
+		if err := group.Wait(); err != nil {
+			return err
+		}
+		if queue = waiting; len(started) == 0 {
+			hurry(waiting)
+		}
+		for _, n := range started {
+			queue = append(queue, l.register(n)...)
+		}
+	}
+	return nil
+}
+
+// hurry lets waiting deploys go on with what is known: first those that depend on no other.
+func hurry(waiting []*node) {
+	dependent := func(n *node) bool { return tree.Of(n.Object.Object).At("spec", "dependsOn").Exists() }
+	all := !slices.ContainsFunc(waiting, func(n *node) bool { return !dependent(n) })
+	for _, n := range waiting {
+		n.urgent = all || !dependent(n)
+	}
+}
+
+func (l *loading) plan(n *node) ([]job, error) {
+	switch {
+	case n.Object == nil:
+		return []job{n.root.entry.job()}, nil
+	case n.depth > maxDepth:
+		return nil, gapf(LimitExceeded, "deploys are nested deeper than the limit of %d", maxDepth)
+	case n.Tool == FluxKustomization:
+		return l.planKustomization(n)
+	case n.Tool == FluxHelmRelease:
+		return l.planHelmRelease(n)
+	case n.isApplicationSet():
+		return []job{{ApplicationSet: &applicationSetJob{Object: n.Object.Object, OwnURLs: l.identity.urls}}}, nil
+	}
+	return l.planApplication(n)
+}
+
+// run builds n, unless planning it failed. It returns only errors that are not the repository's.
+func (l *loading) run(ctx context.Context, n *node, jobs []job, planErr error) error {
+	if n.excluded = errors.Is(planErr, errExcluded); planErr != nil {
+		n.Skipped = asGap(planErr)
+	}
+	var unbuilt []Gap
+	for i := 0; i < len(jobs) && n.Skipped == nil; i++ {
+		if jobs[i].Helm != nil {
+			jobs[i].Files.Others = slices.Clone(l.charts.files.Others)
+		}
+		err := l.builder.build(ctx, jobs[i], n.Deploy)
+		gap, isGap := errors.AsType[*Gap](err)
+		switch {
+		case err != nil && !isGap:
+			return err
+		case err == nil:
+		case gap.Reason.IsFault() || len(unbuilt) == len(jobs)-1:
+			n.Skipped = gap
+		default:
+			unbuilt = append(unbuilt, *gap)
+		}
+	}
+	if n.Gaps = append(n.Gaps, unbuilt...); n.Skipped != nil {
+		n.Manifests, n.Gaps = nil, nil
+		if n.hasIncludes && n.Skipped.Reason == BuildFailed {
+			n.Skipped = gapf(OtherRepository, "its source includes other repositories, without which it does not build: %s", n.Skipped.Message)
+		}
+		n.place(n.Skipped)
+	}
+	if len(jobs) > 1 {
+		n.Manifests = lastOfEach(n.Manifests)
+	}
+	for i := range n.Gaps {
+		n.place(&n.Gaps[i])
+	}
+	return nil
+}
+
+// place puts a gap at the deployer, unless it is in a file of the repository.
+func (n *node) place(gap *Gap) {
+	switch {
+	case gap.File != "" && !isOutside(gap.File) && gap.File != "values":
+	case n.Object != nil:
+		gap.at(n.Object.File, n.Object.Line)
+	default:
+		gap.at(n.root.entry.own[0], 0)
+	}
+}
+
+// lastOfEach lets a later source of an Application override an object of an earlier one.
+func lastOfEach(documents []manifest.Document) (kept []manifest.Document) {
+	last := map[object.Ref]int{}
+	for i, d := range documents {
+		last[object.RefOf(d.Object)] = i
+	}
+	for i, d := range documents {
+		if last[object.RefOf(d.Object)] == i || d.Object.GetName() == "" {
+			kept = append(kept, d)
+		}
+	}
+	return kept
+}
+
+// register takes note of what n supplies, and returns the deploys that it declares.
+func (l *loading) register(n *node) (children []*node) {
+	for _, d := range n.Manifests {
+		if ref := object.RefOf(d.Object); isSupplied(ref) {
+			l.supplies[kindAndName(ref)] = append(l.supplies[kindAndName(ref)], supplied{d, cmp.Or(ref.Namespace, n.Namespace), n})
+		} else if isDeployer(d.Object) {
+			d.Object = inNamespace(d.Object, n.Namespace)
+			if child := l.child(n, d); child != nil {
+				children = append(children, child)
+			}
+		}
+	}
+	return children
+}
+
+// child returns the deploy for a deployer that parent applies, or nil if it is known already.
+func (l *loading) child(parent *node, d manifest.Document) *node {
+	ref, r := object.RefOf(d.Object), parent.root
+	for up := parent; up.Object != nil; up = up.parent {
+		if was := object.RefOf(up.Object.Object); kindAndName(was) == kindAndName(ref) && (was.Namespace == "" || was == ref) && up.parent.destination == parent.destination {
+			if up.depth == 1 && up.Tool == FluxKustomization {
+				r.cluster = up.Path
+			}
+			return nil
+		}
+	}
+	key := deployerKey{ref, parent.destination}
+	// Loose files may hold the variants of one deployer for several clusters.
+	if known := r.deployers[key]; known != nil && (parent.Object != nil || known.parent != parent) {
+		return nil
+	}
+	if l.deploys++; l.deploys > maxDeploys {
+		if len(parent.Gaps) == 0 || parent.Gaps[len(parent.Gaps)-1].Reason != LimitExceeded {
+			parent.Gaps = append(parent.Gaps, *gapf(LimitExceeded, "the repository has more than the limit of %d deploys", maxDeploys).at(d.File, d.Line))
+		}
+		return nil
+	}
+	to := gitops.DestinationOf(d.Object)
+	n := &node{
+		Deploy: &Deploy{Name: ref.String(), Tool: ArgoCD, Object: &d, Namespace: to.Namespace, Files: []string{d.File}},
+		root:   r, parent: parent, depth: parent.depth + 1, destination: parent.destination,
+	}
+	switch ref.GroupKind() {
+	case gitops.Kustomization:
+		// Without a targetNamespace Flux has no namespace to offer: it does not use its own.
+		n.Tool, n.Namespace = FluxKustomization, tree.Of(d.Object).At("spec", "targetNamespace").Text()
+	case gitops.HelmRelease:
+		n.Tool = FluxHelmRelease
+	}
+	if !to.Local() {
+		n.destination = to.String()
+	}
+	if parent.isApplicationSet() {
+		n.Files = append(n.Files, parent.Files...)
+	}
+	r.deployers[key], r.nodes = n, append(r.nodes, n)
+	return n
+}
