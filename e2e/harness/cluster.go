@@ -33,6 +33,9 @@ type Cluster struct {
 	Config  *rest.Config
 	Client  kubernetes.Interface
 	Dynamic dynamic.Interface
+	// DefaultPace, set before Start, leaves the HPA's period and KEDA's rate of
+	// requests as they are installed, for benchmarks.
+	DefaultPace bool
 
 	state, logs string
 	server      string
@@ -117,10 +120,14 @@ func (c *Cluster) RestartAPIServer(tb testing.TB) {
 func (c *Cluster) StartControllers(tb testing.TB) {
 	tb.Helper()
 	c.controllers.once(tb, func() {
+		period := "3s"
+		if c.DefaultPace {
+			period = "15s"
+		}
 		c.run(tb, &process{name: "kube-controller-manager", path: Program(tb, "kube-controller-manager"), args: []string{
 			"--kubeconfig=" + c.Kubeconfig,
 			"--controllers=deployment,replicaset,horizontalpodautoscaling,garbagecollector,namespace,job",
-			"--horizontal-pod-autoscaler-sync-period=3s",
+			"--horizontal-pod-autoscaler-sync-period=" + period,
 			"--kube-api-qps=200", "--kube-api-burst=400",
 			"--leader-elect=false", "--secure-port=0",
 		}})

@@ -30,7 +30,7 @@ func (c *Cluster) StartFlux(tb testing.TB) {
 		c.run(tb, &process{
 			name: "kustomize-controller", path: Program(tb, "kustomize-controller"), ready: answers("http://" + health + "/readyz"),
 			// A health check holds its worker, so parallel tests need many.
-			args: []string{"--health-addr=" + health, "--metrics-addr=0", "--concurrent=32", "--http-retry=0"},
+			args: []string{"--health-addr=" + health, "--metrics-addr=0", "--concurrent=96", "--http-retry=0"},
 		})
 	})
 }

@@ -3,8 +3,11 @@ package harness
 import (
 	"encoding/base64"
 	"fmt"
+	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
+	"sync"
 	"testing"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -24,11 +27,19 @@ const (
 	Unvalidated = "e2e.kedahealth/unvalidated"
 
 	adapterService = "keda-metrics-apiserver"
+
+	// To try another release of KEDA, set these to a folder with its programs
+	// (operator, webhooks and adapter), and to its source.
+	otherKEDAPrograms = "KEDA_PROGRAMS"
+	otherKEDASource   = "KEDA_SOURCE"
 )
 
 // KEDASource returns the directory of KEDA's module.
 func KEDASource(tb testing.TB) string {
 	tb.Helper()
+	if dir := os.Getenv(otherKEDASource); dir != "" {
+		return dir
+	}
 	return ModuleDir(tb, "keda", "github.com/kedacore/keda/v2")
 }
 
@@ -40,7 +51,7 @@ func (c *Cluster) StartKEDA(tb testing.TB) {
 		c.InstallCRDs(tb)
 		c.EnsureNamespace(tb, KEDANamespace)
 		metricsService := FreeAddress(tb)
-		c.operator = kedaProcess(tb, "keda-operator", listens(metricsService),
+		c.operator = c.kedaProcess(tb, "keda-operator", listens(metricsService),
 			"--cert-dir="+c.certs.dir, "--leader-elect", "--metrics-service-bind-address="+metricsService,
 			"--metrics-bind-address=0", "--health-probe-bind-address=0")
 		c.run(tb, c.operator)
@@ -73,11 +84,31 @@ func (c *Cluster) StartOperator(tb testing.TB) {
 	c.operator.start(tb)
 }
 
-func kedaProcess(tb testing.TB, name string, ready func(testing.TB) error, args ...string) *process {
+// FreezeOperator suspends KEDA's operator until thaw is called, or the test ends.
+// It keeps its scalers and its connections. The caller must not be a parallel test.
+func (c *Cluster) FreezeOperator(tb testing.TB) (thaw func()) {
 	tb.Helper()
+	pid := strconv.Itoa(c.operator.child.cmd.Process.Pid)
+	signal := func(tb testing.TB, name string) { command(tb, ".", "sh", "-c", "kill -"+name+" "+pid) }
+	signal(tb, "STOP")
+	thaw = sync.OnceFunc(func() { signal(afterTest{tb}, "CONT") })
+	tb.Cleanup(thaw)
+	return thaw
+}
+
+// OperatorLog returns what KEDA's operator has logged so far.
+func (c *Cluster) OperatorLog(tb testing.TB) string {
+	tb.Helper()
+	return readFile(tb, c.operator.log)
+}
+
+func (c *Cluster) kedaProcess(tb testing.TB, name string, ready func(testing.TB) error, args ...string) *process {
+	tb.Helper()
+	if !c.DefaultPace {
+		args = append(args, "--kube-api-qps=200", "--kube-api-burst=400")
+	}
 	return &process{
-		name: name, path: Program(tb, name), ready: ready,
-		args: append(args, "--kube-api-qps=200", "--kube-api-burst=400"),
+		name: name, path: Program(tb, name), ready: ready, args: args,
 		env: []string{
 			"WATCH_NAMESPACE=", "WATCH_LABEL_SELECTOR=!" + Unseen,
 			"POD_NAMESPACE=" + KEDANamespace, "KEDA_CLUSTER_OBJECT_NAMESPACE=" + KEDANamespace,
@@ -90,7 +121,7 @@ func kedaProcess(tb testing.TB, name string, ready func(testing.TB) error, args 
 func (c *Cluster) startWebhooks(tb testing.TB) {
 	tb.Helper()
 	port := freePort(tb)
-	c.run(tb, kedaProcess(tb, "keda-webhooks", listens(loopback(port)),
+	c.run(tb, c.kedaProcess(tb, "keda-webhooks", listens(loopback(port)),
 		"--cert-dir="+c.certs.dir, "--port="+port, "--metrics-bind-address=0", "--health-probe-bind-address=0"))
 
 	configuration := Objects(tb, readFile(tb, filepath.Join(KEDASource(tb), "config", "webhooks", "validation_webhooks.yaml")))[0]
@@ -128,7 +159,7 @@ spec:
 func (c *Cluster) startAdapter(tb testing.TB, metricsService string) {
 	tb.Helper()
 	port := freePort(tb)
-	c.run(tb, kedaProcess(tb, "keda-adapter", listens(loopback(port)),
+	c.run(tb, c.kedaProcess(tb, "keda-adapter", listens(loopback(port)),
 		"--bind-address=127.0.0.1", "--secure-port="+port, "--port=0", "--metrics-service-address="+metricsService,
 		"--cert-dir="+c.certs.dir, "--tls-cert-file="+c.certs.cert, "--tls-private-key-file="+c.certs.key,
 		"--lister-kubeconfig="+c.Kubeconfig, "--authentication-kubeconfig="+c.Kubeconfig, "--authorization-kubeconfig="+c.Kubeconfig))

@@ -23,6 +23,9 @@ func Program(tb testing.TB, name string) string {
 	case "etcd":
 		return goTool(tb, "etcd", "server")
 	case "keda-operator", "keda-webhooks", "keda-adapter":
+		if dir := os.Getenv(otherKEDAPrograms); dir != "" {
+			return filepath.Join(dir, strings.TrimPrefix(name, "keda-"))
+		}
 		return goTool(tb, "keda", strings.TrimPrefix(name, "keda-"))
 	case "kustomize-controller":
 		return goTool(tb, "flux", name)
