@@ -9,6 +9,7 @@ import (
 	"github.com/kedahealth/kedahealth/internal/diagnose"
 	"github.com/kedahealth/kedahealth/internal/keda"
 	"github.com/kedahealth/kedahealth/internal/object"
+	"github.com/kedahealth/kedahealth/internal/redact"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
@@ -139,8 +140,11 @@ func (a *Analysis) Item(policy health.Policy) report.Item {
 		item.Findings = append(item.Findings, f.Finding)
 	}
 	item.Unchecked = a.Facts.Unchecked()
+	if count := a.Facts.Count; count != nil {
+		item.Scaling = &count.Scaling
+	}
 	if item.State == health.Healthy && len(item.Findings) == 0 {
-		return item // it quotes no error
+		return item.Safe(redact.Secrets{}) // it quotes no error
 	}
 	return item.Safe(a.Facts.Secrets())
 }

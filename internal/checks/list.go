@@ -17,6 +17,7 @@ var all = []Check{
 	fallbackBlocked, fallbackActive, fallbackIneffective,
 	retryPending, staleCondition,
 	hpaRejected, autoscalerConflict, hpaMissing, hpaDrift, hpaNoMetrics,
+	heldAtMaximum, withinTolerance, partitionCap,
 	pauseValue, offPausedCount,
 	requestsMissing, pauseBlocksWave, waveBeforeTarget, healthExprsMissing,
 }

@@ -115,6 +115,7 @@ func withFindings(verdicts []report.Item, explanation *explain.Result) []report.
 			continue
 		}
 		verdicts[i].Findings, verdicts[i].Chain, verdicts[i].Unchecked = explained.Findings, explained.Chain, explained.Unchecked
+		verdicts[i].Scaling, verdicts[i].DeployedBy = explained.Scaling, explained.DeployedBy
 	}
 	return append(elsewhere, verdicts...)
 }

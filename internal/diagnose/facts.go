@@ -15,6 +15,7 @@ import (
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/keda"
 	"github.com/kedahealth/kedahealth/internal/object"
+	"github.com/kedahealth/kedahealth/internal/scaling"
 	"github.com/kedahealth/kedahealth/internal/tree"
 )
 
@@ -64,6 +65,9 @@ type Facts struct {
 	// Child is an HTTPScaledObject's ScaledObject, and Below its facts if it was found.
 	Child *Reference
 	Below *Facts
+
+	// Count explains the replica count. It is nil where there is none, or too little is known.
+	Count *scaling.Answer
 
 	Counts  FailureCounts
 	Stale   StaleConditions
@@ -117,6 +121,7 @@ func (f *Facts) gather() *Facts {
 		f.Counts = f.failureCounts()
 		f.Stale = f.staleConditions()
 		f.Failure = f.scalerFailure()
+		f.Count = f.ExplainCount(nil)
 		f.Earlier = f.earlierLives()
 		f.Denial = f.denial()
 		f.followComplaint()

@@ -7,6 +7,7 @@ import (
 
 	"github.com/kedahealth/kedahealth/internal/keda"
 	"github.com/kedahealth/kedahealth/internal/object"
+	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/tree"
 )
 
@@ -168,13 +169,13 @@ func (f *Facts) References() []*Reference {
 }
 
 // Unchecked lists the gaps in the chain.
-func (f *Facts) Unchecked() []string {
-	var gaps []string
+func (f *Facts) Unchecked() []report.Gap {
+	var gaps []report.Gap
 	for _, r := range f.References() {
 		if !r.Unchecked() || r == f.HPA && f.Paused {
 			continue
 		}
-		if gap := r.To.String() + ": " + r.Why; !slices.Contains(gaps, gap) {
+		if gap := (report.Gap{Subject: r.To, Why: r.Why}); !slices.Contains(gaps, gap) {
 			gaps = append(gaps, gap)
 		}
 	}
@@ -182,7 +183,7 @@ func (f *Facts) Unchecked() []string {
 		return append(f.Below.Unchecked(), gaps...)
 	}
 	if f.Events.Unchecked != "" {
-		gaps = append(gaps, "Events: "+f.Events.Unchecked)
+		gaps = append(gaps, report.Gap{Subject: object.Ref{Kind: object.Event.Kind}, Why: f.Events.Unchecked})
 	}
 	return gaps
 }

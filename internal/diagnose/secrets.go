@@ -3,8 +3,10 @@ package diagnose
 import (
 	"encoding/base64"
 	"regexp"
+	"slices"
 	"strings"
 
+	"github.com/kedahealth/kedahealth/internal/keda"
 	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/redact"
 	"github.com/kedahealth/kedahealth/internal/tree"
@@ -48,7 +50,7 @@ func (f *Facts) secretValues() []string {
 	}
 	for _, t := range f.Triggers {
 		for key, text := range t.Metadata {
-			if !strings.HasSuffix(key, FromEnv) && credentialName.MatchString(key) {
+			if credentialName.MatchString(key) && (!strings.HasSuffix(key, FromEnv) || !f.Env.IsVariable(text)) {
 				values = append(values, text)
 			}
 		}
@@ -61,4 +63,10 @@ func (f *Facts) secretValues() []string {
 		}
 	}
 	return values
+}
+
+// IsVariable tells the name of a variable from a credential that was put where the name belongs.
+func (e Environment) IsVariable(text string) bool {
+	return redact.IsVariableName(text) || keda.IsPlaceholder(text) || slices.Contains(e.Variables, text) ||
+		slices.ContainsFunc(e.Sources, func(r *Reference) bool { return r.EnvFrom && r.HasKey(strings.TrimPrefix(text, r.Prefix)) })
 }

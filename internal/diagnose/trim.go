@@ -17,7 +17,7 @@ var trimmers = map[schema.GroupKind]func(*unstructured.Unstructured) map[string]
 	object.Secret:     trimToKeys,
 	object.ConfigMap:  trimToKeys,
 	object.Event:      eventShape.trim,
-	object.HPA:        hpaShape.trim,
+	object.HPA:        trimHPA,
 	object.Service:    serviceShape.trim,
 	object.Lease:      leaseShape.trim,
 	object.APIService: apiServiceShape.trim,

@@ -36,6 +36,15 @@ var (
 	apiServiceShape = shape{"metadata": metadataShape, "spec": only("service"), "status": {"conditions": conditionsShape}}
 )
 
+// trimHPA keeps when the status last changed, which bounds a stabilization window.
+func trimHPA(u *unstructured.Unstructured) map[string]any {
+	kept := hpaShape.trim(u)
+	if entry := statusWritten(tree.Of(u)); entry.Exists() {
+		tree.From(kept).At("metadata").Fields()["managedFields"] = []any{only("subresource", "time").of(entry.Raw())}
+	}
+	return kept
+}
+
 func trimToKeys(u *unstructured.Unstructured) map[string]any {
 	kept := shape{"metadata": identityShape}.trim(u)
 	kept["data"] = keysOf(tree.Of(u))

@@ -19,7 +19,7 @@ var (
 	workloadShape = shape{
 		"metadata": metadataShape,
 		"spec":     {"replicas": nil, "selector": nil, "template": podShape},
-		"status":   {"replicas": nil, "readyReplicas": nil, "availableReplicas": nil, "conditions": conditionsShape},
+		"status":   {"observedGeneration": nil, "replicas": nil, "readyReplicas": nil, "availableReplicas": nil, "conditions": conditionsShape},
 	}
 )
 

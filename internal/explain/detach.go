@@ -6,7 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kedahealth/kedahealth/health"
-	"github.com/kedahealth/kedahealth/internal/findings"
+	"github.com/kedahealth/kedahealth/internal/checks"
 	"github.com/kedahealth/kedahealth/internal/object"
 )
 
@@ -17,7 +17,7 @@ func Detach(all []*unstructured.Unstructured, complete bool, told object.Install
 	world := object.NewSnapshot(all)
 	for _, u := range all {
 		if health.Supports(u.GroupVersionKind().GroupKind()) {
-			maskEchoes(world, findings.Analyze(world, u))
+			maskEchoes(world, checks.Analyze(world, u))
 		}
 	}
 	rest := &object.Snapshot{Complete: complete, Time: world.Time, Installation: told}
@@ -28,7 +28,7 @@ func Detach(all []*unstructured.Unstructured, complete bool, told object.Install
 	return rest, err
 }
 
-func maskEchoes(world object.World, a *findings.Analysis) {
+func maskEchoes(world object.World, a *checks.Analysis) {
 	mask := func(path, text string) string {
 		if strings.HasSuffix(path, ".message") || strings.HasSuffix(path, ".note") {
 			return a.Mask(text)

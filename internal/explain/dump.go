@@ -13,10 +13,10 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kedahealth/kedahealth/internal/findings"
+	"github.com/kedahealth/kedahealth/internal/checks"
+	"github.com/kedahealth/kedahealth/internal/diagnose"
 	"github.com/kedahealth/kedahealth/internal/keda"
 	"github.com/kedahealth/kedahealth/internal/object"
-	"github.com/kedahealth/kedahealth/internal/redact"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/tree"
 )
@@ -73,15 +73,18 @@ func (r *Result) WriteDump(w io.Writer) error {
 		header.Subjects = append(header.Subjects, object.RefOf(u))
 		rec.saved[object.RefOf(u)] = withoutSecrets(u)
 	}
-	r.subjects.analyze(rec, func(a *findings.Analysis) {
+	environments := map[object.Ref]diagnose.Environment{}
+	r.subjects.analyze(rec, func(a *checks.Analysis) {
+		for f := a.Facts; f != nil; f = f.Below {
+			environments[f.Ref] = f.Env
+		}
 		rec.read = append(rec.read, a.Ref())
 		rec.mask(a.Mask)
 	})
-	rec.mask(redact.Credentials)
 
 	for _, ref := range slices.SortedFunc(maps.Keys(rec.gaps), object.Ref.Compare) {
 		lookup := rec.gaps[ref]
-		if gap := (dumpGap{ref, redact.Credentials(lookup.Why)}); lookup.Presence == object.Missing {
+		if gap := (dumpGap{ref, lookup.Why}); lookup.Presence == object.Missing {
 			header.Missing = append(header.Missing, gap)
 		} else {
 			header.Unchecked = append(header.Unchecked, gap)
@@ -89,6 +92,7 @@ func (r *Result) WriteDump(w io.Writer) error {
 	}
 	items := []any{header}
 	for _, ref := range slices.SortedFunc(maps.Keys(rec.saved), object.Ref.Compare) {
+		scrubTriggers(rec.saved[ref], environments[ref])
 		items = append(items, rec.saved[ref].Object)
 	}
 	return report.Encode(w, map[string]any{"apiVersion": "v1", "kind": "List", "items": items}, report.YAML)

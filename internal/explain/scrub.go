@@ -1,27 +1,29 @@
 package explain
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kedahealth/kedahealth/internal/findings"
+	"github.com/kedahealth/kedahealth/internal/diagnose"
+	"github.com/kedahealth/kedahealth/internal/gitops"
 	"github.com/kedahealth/kedahealth/internal/keda"
 	"github.com/kedahealth/kedahealth/internal/keda/scalers"
 	"github.com/kedahealth/kedahealth/internal/redact"
+	"github.com/kedahealth/kedahealth/internal/tree"
 )
 
 // withoutSecrets returns a copy of what checks read of an object, less every field in
 // which users put credentials. A pattern cannot know them all, so those go whole.
+// Its triggers are left to [scrubTriggers].
 func withoutSecrets(u *unstructured.Unstructured) *unstructured.Unstructured {
-	clean := findings.Trim(u).DeepCopy()
-	if findings.IsDelivery(clean.GroupVersionKind().GroupKind()) {
+	clean := diagnose.Trim(u).DeepCopy()
+	if gitops.IsDeployer(clean.GroupVersionKind().GroupKind()) {
 		rewrite(clean.Object, "", func(path, text string) string {
 			if strings.HasSuffix(path, ".message") {
-				return findings.DenialIn(text)
+				return gitops.DenialIn(text)
 			}
 			return text
 		})
@@ -30,18 +32,14 @@ func withoutSecrets(u *unstructured.Unstructured) *unstructured.Unstructured {
 		return clean
 	}
 	metadata, _ := clean.Object["metadata"].(map[string]any)
+	marks := slices.Concat(gitops.MarkLabels(), gitops.MarkAnnotations())
 	for _, section := range [...]string{"annotations", "labels"} {
 		entries, _ := metadata[section].(map[string]any)
 		maps.DeleteFunc(entries, func(key string, _ any) bool {
-			return !strings.Contains(key, "keda.sh/") && !strings.HasPrefix(key, "kedahealth/") && !strings.HasPrefix(key, "app.kubernetes.io/")
+			return !slices.Contains(marks, key) && !strings.Contains(key, "keda.sh/") && !strings.HasPrefix(key, "kedahealth/") && !strings.HasPrefix(key, "app.kubernetes.io/")
 		})
 	}
 	spec, _ := clean.Object["spec"].(map[string]any)
-	triggers, _ := spec["triggers"].([]any)
-	for _, trigger := range triggers {
-		fields, _ := trigger.(map[string]any)
-		scrubTrigger(fields)
-	}
 	rewrite(spec, "", func(path, text string) string {
 		if text != "" && slices.ContainsFunc([]string{".destination.", ".tokenUrl", ".headers.", ".externalID"}, func(part string) bool {
 			return strings.Contains(path, part)
@@ -53,25 +51,31 @@ func withoutSecrets(u *unstructured.Unstructured) *unstructured.Unstructured {
 	return clean
 }
 
-// scrubTrigger masks each parameter whose value no check reads.
-func scrubTrigger(trigger map[string]any) {
-	kind, _ := trigger["type"].(string)
-	metadata, _ := trigger["metadata"].(map[string]any)
-	for key, value := range metadata {
-		if text := fmt.Sprint(value); value != nil && strings.TrimSpace(text) != "" && !findings.ReadsParameter(kind, key) && !isEnumerated(kind, key) {
-			metadata[key] = redact.Mask
+// scrubTriggers masks each parameter whose value no check reads. People put the password itself
+// in passwordFromEnv, so such a value stays only if it is a variable, or is named like one.
+func scrubTriggers(u *unstructured.Unstructured, env diagnose.Environment) {
+	for _, trigger := range tree.Of(u).At("spec", "triggers").List() {
+		metadata := trigger.At("metadata").Fields()
+		for key, raw := range metadata {
+			value, shared := tree.From(raw).Text(), redact.Mask
+			switch {
+			case raw == nil || raw == "":
+				continue
+			case value == "": // a list or a map, which KEDA refuses
+			case !strings.HasSuffix(key, diagnose.FromEnv):
+				shared = scalers.Shareable(trigger.At("type").Text(), key, value)
+			case env.IsVariable(value):
+				shared = value
+			}
+			if shared != value {
+				metadata[key] = shared
+			}
 		}
 	}
 }
 
-// isEnumerated reports whether a parameter takes one of a few words, which is so if the mask is refused.
-func isEnumerated(kind, key string) bool {
-	return slices.ContainsFunc(scalers.CheckParameters(scalers.Trigger{Type: kind, Metadata: map[string]string{key: redact.Mask}}, 0),
-		func(p scalers.Problem) bool { return p.Parameter == key && strings.Contains(p.Message, redact.Mask) })
-}
-
 // maskFreeText applies hide to what controllers write: messages, and the metric names
-// that they build from parameters. Other text is masked by its form alone, because a
+// that they build from parameters. Other text is left to the encoder, which goes by form, because a
 // short secret may equal a word that a verdict depends on.
 func maskFreeText(obj map[string]any, hide func(string) string) {
 	rewrite(obj, "", func(path, text string) string {
@@ -80,7 +84,7 @@ func maskFreeText(obj map[string]any, hide func(string) string) {
 				return hide(text)
 			}
 		}
-		return redact.Credentials(text)
+		return text
 	})
 	status, _ := obj["status"].(map[string]any)
 	for _, section := range [...]string{"health", "triggersActivity"} {

@@ -14,6 +14,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"sigs.k8s.io/yaml"
 
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/redact"
 )
 
@@ -129,6 +130,7 @@ func TestSafeHidesKnownSecretsInEveryText(t *testing.T) {
 	item.Cluster, item.APIVersion, item.Kind, item.Namespace, item.Name, item.Reason, item.ExplainedUnder = "", "", "", "", "", "", ""
 	item.DeployedBy.Kind, item.DeployedBy.Namespace, item.DeployedBy.Name = "", "", ""
 	item.Findings[0].ID, item.Findings[0].File = "", ""
+	item.Unchecked[0].Subject = object.Ref{}
 	item.Chain = &Link{Links: []Link{{Name: item.Message, Note: item.Message}}}
 	before, _ := json.Marshal(item)
 

@@ -45,7 +45,7 @@ type Item struct {
 	// Findings come root cause first. The list is never null.
 	Findings []Finding `json:"findings"`
 	// Unchecked says what could not be looked at, and why.
-	Unchecked []string `json:"unchecked,omitempty"`
+	Unchecked []Gap `json:"unchecked,omitempty"`
 	// Chain starts at the object itself.
 	Chain *Link `json:"chain,omitempty"`
 

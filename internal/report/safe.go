@@ -30,7 +30,7 @@ func (i Item) Safe(secrets redact.Secrets) Item {
 	}
 
 	i.Message = prose(i.Message)
-	i.Unchecked = mapped(i.Unchecked, prose)
+	i.Unchecked = mapped(i.Unchecked, func(g Gap) Gap { return Gap{g.Subject, prose(g.Why)} })
 	i.Findings = mapped(i.Findings, func(f Finding) Finding {
 		f.Message, f.Fix, f.Cause = prose(f.Message), prose(f.Fix), prose(f.Cause)
 		f.Evidence = mapped(f.Evidence, secrets.Clean)

@@ -58,26 +58,9 @@ func summary(item Item) string {
 		text = "  " + item.Scaling.Summary
 	}
 	if len(item.Unchecked) > 0 {
-		text += "  " + gaps(item)
+		text += "  " + describeGaps(item.Unchecked, item.Namespace)
 	}
 	return text
-}
-
-// gaps gives each reason once.
-func gaps(item Item) string {
-	var reasons []string
-	subjects := map[string][]string{}
-	for _, gap := range item.Unchecked {
-		subject, reason, _ := strings.Cut(gap, ": ")
-		if subjects[reason] == nil {
-			reasons = append(reasons, reason)
-		}
-		subjects[reason] = append(subjects[reason], strings.Replace(subject, " "+item.Namespace+"/", " ", 1))
-	}
-	for i, reason := range reasons {
-		reasons[i] = strings.Join(subjects[reason], ", ") + " (" + reason + ")"
-	}
-	return "could not check " + strings.Join(reasons, "; ")
 }
 
 func (p *Printer) detail(item Item) {
@@ -99,10 +82,10 @@ func (p *Printer) detail(item Item) {
 	}
 	p.Findings(item.Findings)
 	// The tree shows every other gap.
-	item.Unchecked = slices.DeleteFunc(slices.Clone(item.Unchecked), func(gap string) bool { return !strings.HasPrefix(gap, "Events:") })
-	if len(item.Unchecked) > 0 {
+	listings := slices.DeleteFunc(slices.Clone(item.Unchecked), func(gap Gap) bool { return gap.Subject.Name != "" })
+	if len(listings) > 0 {
 		p.Paragraph()
-		p.Line(plain("  "), Cell{gaps(item), Faint})
+		p.Line(plain("  "), Cell{describeGaps(listings, item.Namespace), Faint})
 	}
 }
 

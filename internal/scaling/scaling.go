@@ -29,8 +29,9 @@ type Workload struct {
 	Object
 	// Replicas is what the target is set to. Existing, Ready and Available count its Pods.
 	Replicas, Existing, Ready, Available *int64
-	// HPA is nil if there is none, or if it could not be read.
-	HPA *HPA
+	// HPA is nil if it could not be read, or if there is none, which LacksHPA says.
+	HPA      *HPA
+	LacksHPA bool
 
 	// Pinned is the count of the paused-replicas annotation.
 	Pinned                        *int64

@@ -133,8 +133,10 @@ func (w Workload) explainRunning(a *Answer, readings []reading) string {
 	switch {
 	case w.Inactive && !w.Failing && (w.Spec.Idle.Set || a.Min == 0) && *w.Replicas > w.Spec.Idle.Value:
 		return w.explainCooldown(a)
+	case w.LacksHPA:
+		return "it has no HPA, so the count does not follow the triggers"
 	case w.HPA == nil:
-		return "the HPA, which holds the triggers' values, is not to be seen"
+		return "the triggers' values are in the HPA, which could not be checked"
 	case w.HPA.lacksMetrics():
 		return w.explainLackOfMetrics(a, readings)
 	case most == nil && w.HPA.unhindered():
@@ -181,7 +183,9 @@ func (w Workload) measure(readings []reading) int64 {
 // explainFallback takes the made-up values out of the readings. Fallback holds the count unless a working trigger asks for more.
 func (w Workload) explainFallback(a *Answer, readings []reading) (why string, holds bool) {
 	for i := range readings {
-		if r := &readings[i]; !r.perPod && (len(w.FailingMetrics) == 0 || r.trigger == nil || slices.Contains(w.FailingMetrics, r.metric)) {
+		r := &readings[i]
+		failing := slices.ContainsFunc(w.FailingMetrics, func(metric string) bool { return strings.EqualFold(metric, r.metric) })
+		if !r.perPod && (failing || len(w.FailingMetrics) == 0 || r.trigger == nil) {
 			r.Value, r.Wants, r.Note = nil, nil, "cannot be read, so fallback stands in"
 		}
 	}
