@@ -1,6 +1,5 @@
-// Package cluster reads objects from an API server: it lists any kind, selects
-// KEDA objects as the command line names them, and follows a selection as it
-// changes. It never writes.
+// Package cluster reads objects from an API server: it lists and watches any kind, loads
+// what checks look up, and finds the clusters of a kubeconfig. It never writes.
 package cluster
 
 import (
@@ -28,10 +27,19 @@ const defaultRequestTimeout = time.Minute
 
 // Client reads from one cluster. It is safe for concurrent use.
 type Client struct {
-	host    string
-	timeout time.Duration
-	rest    rest.Interface
-	dynamic dynamic.Interface
+	// Context is the name in the kubeconfig, if it has one, and Namespace that context's or the one that overrides it.
+	Context, Namespace string
+	// Label names the cluster in output. It is empty for the only one that was asked for.
+	Label string
+	// Config is for a caller that needs a client of its own.
+	Config *rest.Config
+
+	// clusterName is that of the kubeconfig's entry for the cluster.
+	clusterName string
+	host        string
+	timeout     time.Duration
+	rest        rest.Interface
+	dynamic     dynamic.Interface
 
 	// discovered maps a schema.GroupKind to its Resource. An absent kind is not
 	// remembered, because its CRD may yet be installed.
@@ -41,7 +49,7 @@ type Client struct {
 // New makes a client without contacting the cluster. The configuration's
 // timeout, a minute by default, applies to each request other than a watch.
 func New(config *rest.Config) (*Client, error) {
-	c := &Client{host: config.Host, timeout: cmp.Or(config.Timeout, defaultRequestTimeout)}
+	c := &Client{Config: config, host: config.Host, timeout: cmp.Or(config.Timeout, defaultRequestTimeout)}
 	config = dynamic.ConfigFor(config)
 	config.Timeout = 0
 	config.QPS = -1 // requests are few, and the server has its own fairness
@@ -127,8 +135,8 @@ func (c *Client) readDiscovery(ctx context.Context, path string, into any) error
 	return json.Unmarshal(body, into)
 }
 
-// locate is Discover without a request for KEDA's own kinds.
-func (c *Client) locate(ctx context.Context, kind schema.GroupKind) (Resource, error) {
+// Locate is [Client.Discover] without a request for KEDA's own kinds.
+func (c *Client) Locate(ctx context.Context, kind schema.GroupKind) (Resource, error) {
 	if known, ok := keda.KindOf(kind); ok {
 		return Resource{GroupVersionResource: known.GroupVersionResource(), Kind: known.Kind, Namespaced: known.Namespaced}, nil
 	}
@@ -160,4 +168,27 @@ func apiPath(version schema.GroupVersion) string {
 		return path.Join("/api", version.Version)
 	}
 	return path.Join("/apis", version.Group, version.Version)
+}
+
+// Rediscover is [Client.Discover] without its memory, for a process that outlives CRDs.
+func (c *Client) Rediscover(ctx context.Context, kind schema.GroupKind) (Resource, error) {
+	c.discovered.Delete(kind)
+	return c.Discover(ctx, kind)
+}
+
+// Alive fails with [ErrUnreachable] or [ErrCredentials] unless the API server and its storage are working.
+// A watch cannot tell: one on a server that hangs looks like one on a quiet cluster.
+func (c *Client) Alive(ctx context.Context) error {
+	_, err := c.read(ctx, c.rest.Get().AbsPath("/livez").MaxRetries(0))
+	if apierrors.IsInternalError(err) {
+		return failf(ErrUnreachable, "the API server at %s says that it is not healthy", c.host)
+	}
+	if described, ok := errors.AsType[failure](err); ok {
+		return described
+	}
+	// Any other answer, even a refusal or a proxy's 404, shows that the way there is open.
+	if err = Describe(err, c.host); Fatal(err) {
+		return err
+	}
+	return nil
 }

@@ -53,15 +53,16 @@ func Fatal(err error) bool {
 
 // describe puts the error of a request for ref into plain words.
 func (c *Client) describe(err error, ref object.Ref) error {
+	if described, ok := errors.AsType[failure](err); ok {
+		return described
+	}
 	switch {
-	case errors.As(err, &failure{}):
-		return err
 	case errors.Is(err, context.Canceled):
 		return failf(context.Canceled, "interrupted")
 	case errors.Is(err, ErrNotInstalled):
 		return failf(ErrNotInstalled, "%s is not installed in the cluster", ref.GroupKind())
 	case apierrors.IsNotFound(err):
-		return notFound(ref)
+		return NotFound(ref)
 	case apierrors.IsForbidden(err):
 		return failf(ErrForbidden, "not allowed to read %s", ref)
 	}
@@ -71,7 +72,8 @@ func (c *Client) describe(err error, ref object.Ref) error {
 	return fmt.Errorf("reading %s: %w", ref, err)
 }
 
-func notFound(ref object.Ref) error { return failf(ErrNotFound, "%s does not exist", ref) }
+// NotFound is [ErrNotFound] for an object.
+func NotFound(ref object.Ref) error { return failf(ErrNotFound, "%s does not exist", ref) }
 
 // Describe turns client-go's error for a failed connection to host into
 // [ErrUnreachable] or [ErrCredentials]. It returns any other error as it is.

@@ -3,31 +3,30 @@ package cluster
 import (
 	"context"
 	"errors"
-	"runtime"
-	"strconv"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/internalversion"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
 	utiljson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/pager"
 
-	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/object"
 )
 
-const (
-	pageSize           = 500
-	concurrentRequests = 16
-)
+const concurrentRequests = 16
 
 // Query is one list request.
 type Query struct {
 	object.Ref
 	// Labels and Fields are selectors in kubectl's syntax.
 	Labels, Fields string
+	// Keep, if set, returns what to keep of each object as it is read, or nil for nothing.
+	Keep func(*unstructured.Unstructured) *unstructured.Unstructured
 }
 
 // Listing is the answer to a Query.
@@ -35,19 +34,19 @@ type Listing struct {
 	Objects []*unstructured.Unstructured
 	// Err is that of [Client.List].
 	Err error
-
-	version string
+	// Version is where a [Mirror] can take over. It is empty if the objects could only be read by name.
+	Version string
 }
 
 // Get returns one object of any kind, or a subresource of it such as "scale".
 // Besides the errors of [Client.List] it may return [ErrNotFound].
 func (c *Client) Get(ctx context.Context, ref object.Ref, subresource ...string) (*unstructured.Unstructured, error) {
-	resource, err := c.locate(ctx, ref.GroupKind())
+	resource, err := c.Locate(ctx, ref.GroupKind())
 	if err != nil {
 		return nil, err
 	}
 	if !addressable(ref) || ref.Name == "" {
-		return nil, notFound(ref)
+		return nil, NotFound(ref)
 	}
 	body, err := c.read(ctx, c.request(resource, ref.Namespace).Name(ref.Name).SubResource(subresource...))
 	if err != nil {
@@ -60,8 +59,8 @@ func (c *Client) Get(ctx context.Context, ref object.Ref, subresource ...string)
 	return obj, nil
 }
 
-// List returns the objects of any kind, page by page; KEDA's own come without
-// managedFields. The error tells [ErrForbidden] from [ErrNotInstalled], and both
+// List returns the objects of any kind, page by page.
+// The error tells [ErrForbidden] from [ErrNotInstalled], and both
 // from one that is [Fatal].
 func (c *Client) List(ctx context.Context, query Query) ([]*unstructured.Unstructured, error) {
 	listing := c.list(ctx, query)
@@ -89,18 +88,14 @@ func (c *Client) ListAll(ctx context.Context, queries []Query) ([]Listing, error
 }
 
 func (c *Client) list(ctx context.Context, query Query) Listing {
-	resource, err := c.locate(ctx, query.GroupKind())
+	resource, err := c.Locate(ctx, query.GroupKind())
 	if err != nil {
 		return Listing{Err: err}
 	}
 	if !addressable(query.Ref) {
 		return Listing{}
 	}
-	listing := c.readPages(ctx, resource, query, pageSize)
-	if apierrors.IsResourceExpired(listing.Err) {
-		// The snapshot behind the pages was compacted away. One reply needs none.
-		listing = c.readPages(ctx, resource, query, 0)
-	}
+	listing := c.readPages(ctx, resource, query)
 	switch {
 	case listing.Err == nil:
 		return listing
@@ -122,6 +117,9 @@ func (c *Client) listByGet(ctx context.Context, query Query) Listing {
 	obj, err := c.Get(ctx, query.Ref)
 	switch {
 	case err == nil && selector.Matches(labels.Set(obj.GetLabels())):
+		if obj = query.keep(obj); obj == nil {
+			return Listing{}
+		}
 		return Listing{Objects: []*unstructured.Unstructured{obj}}
 	case errors.Is(err, ErrNotFound):
 		return Listing{}
@@ -130,46 +128,28 @@ func (c *Client) listByGet(ctx context.Context, query Query) Listing {
 	}
 }
 
-// readPages decodes each page while the server prepares the next.
-func (c *Client) readPages(ctx context.Context, resource Resource, query Query, limit int) Listing {
-	var (
-		decoded  []*[]*unstructured.Unstructured
-		decoders errgroup.Group
-		last     page
-	)
-	decoders.SetLimit(runtime.GOMAXPROCS(0))
-	for more := true; more; more = last.next != "" {
-		request := c.request(resource, query.Namespace)
-		for name, value := range map[string]string{
-			"labelSelector": query.Labels, "fieldSelector": query.fieldSelector(),
-			"limit": strconv.Itoa(limit), "continue": last.next,
-		} {
-			if value != "" {
-				request.Param(name, value)
-			}
-		}
-		body, err := c.read(ctx, request)
-		if err == nil {
-			last, err = parsePage(body)
-		}
-		if err != nil {
-			return Listing{Err: err}
-		}
-		p, objects := last, new([]*unstructured.Unstructured)
-		decoded = append(decoded, objects)
-		decoders.Go(func() (err error) {
-			*objects, err = p.objects(resource, !health.Supports(query.GroupKind()))
-			return err
-		})
-	}
-	if err := decoders.Wait(); err != nil {
+func (c *Client) readPages(ctx context.Context, resource Resource, query Query) Listing {
+	pages := pager.New(source[*unstructured.Unstructured]{client: c, resource: resource, query: query, pack: query.keep}.page)
+	pages.PageSize = pageSize
+	all, _, err := pages.List(ctx, metav1.ListOptions{})
+	if err != nil {
 		return Listing{Err: err}
 	}
-	listing := Listing{version: last.version}
-	for _, objects := range decoded {
-		listing.Objects = append(listing.Objects, *objects...)
+	list := all.(*internalversion.List)
+	listing := Listing{Version: list.ResourceVersion}
+	for _, item := range list.Items {
+		if obj := item.(*packed[*unstructured.Unstructured]).value; obj != nil {
+			listing.Objects = append(listing.Objects, obj)
+		}
 	}
 	return listing
+}
+
+func (q Query) keep(obj *unstructured.Unstructured) *unstructured.Unstructured {
+	if q.Keep == nil {
+		return obj
+	}
+	return q.Keep(obj)
 }
 
 func (q Query) fieldSelector() string {

@@ -234,7 +234,7 @@ func (as answers) gaps() []Gap {
 		}
 		for _, name := range a.names {
 			if ref := object.NewRef(a.GroupKind(), a.Namespace, name); !present[name] {
-				gaps = append(gaps, Gap{Ref: ref, Err: notFound(ref)})
+				gaps = append(gaps, Gap{Ref: ref, Err: NotFound(ref)})
 			}
 		}
 	}

@@ -79,11 +79,11 @@ func (s *session) send(ctx context.Context, e event) {
 // watch passes on one scope's events until its stream ends.
 func (s *session) watch(ctx context.Context, index int) {
 	a := s.answers[index]
-	resource, err := s.client.locate(ctx, a.GroupKind())
+	resource, err := s.client.Locate(ctx, a.GroupKind())
 	var stream watch.Interface
-	if err == nil && a.version != "" {
+	if err == nil && a.Version != "" {
 		stream, err = s.client.dynamic.Resource(resource.GroupVersionResource).Namespace(a.Namespace).Watch(ctx, metav1.ListOptions{
-			LabelSelector: a.Labels, FieldSelector: a.fieldSelector(), ResourceVersion: a.version,
+			LabelSelector: a.Labels, FieldSelector: a.fieldSelector(), ResourceVersion: a.Version,
 		})
 	}
 	if err != nil || stream == nil {

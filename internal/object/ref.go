@@ -9,7 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kedahealth/kedahealth/internal/keda"
-	"github.com/kedahealth/kedahealth/internal/tree"
 )
 
 // Ref names an object. Without a name it stands for every object of the kind, and
@@ -23,14 +22,20 @@ type Ref struct {
 
 // The kinds beside KEDA's own that checks look up. A scale target may be of any kind.
 var (
-	Secret     = schema.GroupKind{Kind: "Secret"}
-	ConfigMap  = schema.GroupKind{Kind: "ConfigMap"}
-	Service    = schema.GroupKind{Kind: "Service"}
-	Event      = schema.GroupKind{Kind: "Event"}
-	Deployment = schema.GroupKind{Group: "apps", Kind: "Deployment"}
-	HPA        = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
-	Lease      = schema.GroupKind{Group: "coordination.k8s.io", Kind: "Lease"}
-	APIService = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
+	Secret         = schema.GroupKind{Kind: "Secret"}
+	ConfigMap      = schema.GroupKind{Kind: "ConfigMap"}
+	Service        = schema.GroupKind{Kind: "Service"}
+	Event          = schema.GroupKind{Kind: "Event"}
+	Deployment     = schema.GroupKind{Group: "apps", Kind: "Deployment"}
+	HPA            = schema.GroupKind{Group: "autoscaling", Kind: "HorizontalPodAutoscaler"}
+	Pod            = schema.GroupKind{Kind: "Pod"}
+	ServiceAccount = schema.GroupKind{Kind: "ServiceAccount"}
+	ReplicaSet     = schema.GroupKind{Group: "apps", Kind: "ReplicaSet"}
+	Job            = schema.GroupKind{Group: "batch", Kind: "Job"}
+	Ingress        = schema.GroupKind{Group: "networking.k8s.io", Kind: "Ingress"}
+	HTTPRoute      = schema.GroupKind{Group: "gateway.networking.k8s.io", Kind: "HTTPRoute"}
+	Lease          = schema.GroupKind{Group: "coordination.k8s.io", Kind: "Lease"}
+	APIService     = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
 )
 
 // NewRef names an object of a kind.
@@ -106,36 +111,6 @@ func (r Ref) Set() Ref {
 
 // Is reports whether the object is of one of KEDA's kinds.
 func (r Ref) Is(kind keda.Kind) bool { return r.Group == kind.Group && r.Kind == kind.Kind }
-
-// Subject is the key under which [World.About] finds an object: what an Event is
-// about, or what an HPA scales. Other kinds have none.
-func Subject(u *unstructured.Unstructured) (Ref, bool) {
-	switch RefOf(u).GroupKind() {
-	case Event:
-		about := Regarding(u)
-		return Ref{
-			Group: GroupOf(about.At("apiVersion").Text()), Kind: about.At("kind").Text(),
-			Namespace: u.GetNamespace(), Name: about.At("name").Text(),
-		}, true
-	case HPA:
-		return TargetOf(u), true
-	}
-	return Ref{}, false
-}
-
-// Regarding returns what an Event, in either API shape, says of the object that it is about.
-func Regarding(event *unstructured.Unstructured) tree.Value {
-	if about := tree.Of(event).At("regarding"); about.Exists() {
-		return about
-	}
-	return tree.Of(event).At("involvedObject")
-}
-
-// TargetOf names the workload that a ScaledObject, HTTPScaledObject or HPA scales.
-func TargetOf(u *unstructured.Unstructured) Ref {
-	target := keda.TargetOf(u)
-	return NewRef(target.GroupKind(), target.Namespace, target.Name)
-}
 
 // GroupOf returns the group of an apiVersion, which is empty for the core one.
 func GroupOf(apiVersion string) string {

@@ -25,21 +25,12 @@ type Snapshot struct {
 	Time         time.Time
 	Installation Installation
 
-	objects map[Ref]*unstructured.Unstructured
-	about   map[aboutKey][]*unstructured.Unstructured
-}
-
-type aboutKey struct {
-	kind    schema.GroupKind
-	subject Ref
+	Objects Set
 }
 
 // NewSnapshot indexes objects. Of two with the same name, the later one counts.
 func NewSnapshot(objects []*unstructured.Unstructured) *Snapshot {
-	s := &Snapshot{
-		objects: make(map[Ref]*unstructured.Unstructured, len(objects)),
-		about:   map[aboutKey][]*unstructured.Unstructured{},
-	}
+	s := &Snapshot{}
 	for _, u := range objects {
 		s.Add(u)
 	}
@@ -48,19 +39,14 @@ func NewSnapshot(objects []*unstructured.Unstructured) *Snapshot {
 
 // Add indexes one more object.
 func (s *Snapshot) Add(u *unstructured.Unstructured) {
-	ref := RefOf(u)
-	s.objects[ref] = u
+	s.Objects.Put(Hold(u))
 	s.Time = latest(s.Time, newestTimestamp(u))
-	if subject, ok := Subject(u); ok {
-		key := aboutKey{ref.GroupKind(), subject}
-		s.about[key] = append(s.about[key], u)
-	}
 }
 
 // Get implements [World].
 func (s *Snapshot) Get(ref Ref) Lookup {
-	if u, ok := s.objects[ref]; ok {
-		return Lookup{Presence: Found, Object: u}
+	if found := s.Objects.Lookup(ref); found.Presence == Found {
+		return found
 	}
 	switch {
 	case s.Absent != nil:
@@ -74,14 +60,8 @@ func (s *Snapshot) Get(ref Ref) Lookup {
 
 // About implements [World].
 func (s *Snapshot) About(kind schema.GroupKind, subject Ref) ([]*unstructured.Unstructured, string) {
-	var current []*unstructured.Unstructured
-	for _, u := range s.about[aboutKey{kind, subject}] {
-		if s.objects[RefOf(u)] == u {
-			current = append(current, u)
-		}
-	}
-	if len(current) > 0 {
-		return current, ""
+	if objects := s.Objects.ObjectsAbout(kind, subject); len(objects) > 0 {
+		return objects, ""
 	}
 	if listing := s.Get(NewRef(kind, subject.Namespace, "")); listing.Presence == Unchecked {
 		return nil, listing.Why

@@ -16,8 +16,8 @@ import (
 type World interface {
 	// Get looks one object up.
 	Get(ref Ref) Lookup
-	// About returns the objects of a kind (Event or HPA) whose [Subject] is the given
-	// one. If they could not be looked at, unchecked says why.
+	// About returns the objects of a kind that have the given one among their [Subjects].
+	// If they could not be looked at, unchecked says why.
 	About(kind schema.GroupKind, subject Ref) (objects []*unstructured.Unstructured, unchecked string)
 	// Now is the moment that the objects describe.
 	Now() time.Time
@@ -53,4 +53,6 @@ type Lookup struct {
 	// Why completes "could not check: ...". For a missing object it is optional, and
 	// says how that is known, such as "this change removes it".
 	Why string
+	// Pending is set on an unchecked object whose kind is still being read.
+	Pending bool
 }

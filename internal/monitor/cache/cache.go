@@ -36,8 +36,8 @@ func Pack(u *unstructured.Unstructured) (*Object, error) {
 		return nil, fmt.Errorf("%s: %w", object.RefOf(u), err)
 	}
 	obj := &Object{Ref: object.RefOf(trimmed), text: text}
-	if subject, ok := object.Subject(trimmed); ok {
-		obj.Subject = &subject
+	if subjects := object.Subjects(trimmed); len(subjects) > 0 {
+		obj.Subject = &subjects[0]
 	}
 	return obj, nil
 }

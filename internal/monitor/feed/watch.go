@@ -7,6 +7,7 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 
@@ -98,7 +99,10 @@ func (c *Cluster) attempt(ctx context.Context, w *watch, to *judge.Judge) error 
 		}
 	}
 	return cluster.Mirror[*cache.Object]{
-		Pack:     cache.Pack,
+		Pack: func(u *unstructured.Unstructured) *cache.Object {
+			obj, _ := cache.Pack(u) // decoded JSON can be encoded
+			return obj
+		},
 		Listed:   func(objects []*cache.Object) { to.Replace(w.scope, slices.DeleteFunc(objects, isNoise)) },
 		Watching: func() { c.enter(w, following, object.Lookup{Presence: object.Missing}, to) },
 		Put:      put,
