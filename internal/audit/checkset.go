@@ -10,8 +10,8 @@ import (
 	"github.com/kedahealth/kedahealth/adapters/flux"
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/audit/engine"
-	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/codegen"
+	"github.com/kedahealth/kedahealth/internal/gitops"
 	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/recorded"
 	"github.com/kedahealth/kedahealth/lua"
@@ -127,7 +127,11 @@ func checkSets(request Request) []checkSet {
 		if !isFlux(holder.Unstructured) {
 			continue
 		}
-		members := cluster.Members(holder.Unstructured, request.Objects)
+		inventory := gitops.InventoryOf(holder.Unstructured)
+		var members []*unstructured.Unstructured
+		if gitops.DestinationOf(holder.Unstructured).Local() {
+			members = inventory.Members(request.Objects)
+		}
 		claimed := make(map[*unstructured.Unstructured]bool, len(members))
 		for _, member := range members {
 			claimed[member] = true
@@ -135,7 +139,7 @@ func checkSets(request Request) []checkSet {
 		unclaimed = slices.DeleteFunc(unclaimed, func(u *unstructured.Unstructured) bool { return claimed[u] })
 
 		// A manifest has no inventory, and may manage anything.
-		blind := len(members) == 0 && holder.File != "" && len(cluster.Managed(holder.Unstructured)) == 0
+		blind := len(members) == 0 && holder.File != "" && len(inventory.Objects) == 0
 		subjects := request.subjectsFor(members, false)
 		if blind || holder.Supplied && len(members) == 0 {
 			subjects = request.subjectsFor(request.Objects, true)

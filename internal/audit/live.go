@@ -10,14 +10,15 @@ import (
 	"github.com/kedahealth/kedahealth/adapters/flux"
 	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/object"
+	"github.com/kedahealth/kedahealth/internal/selection"
 )
 
 // Holders reads the checks of a cluster. They seldom live beside the objects that they
 // judge, so it looks in every namespace, and where that is forbidden, in the given one
 // and the usual ones. The gaps are what could not be read even so.
-func Holders(ctx context.Context, client *cluster.Client, namespace string) ([]Holder, []cluster.Gap, error) {
+func Holders(ctx context.Context, client *cluster.Client, namespace string) ([]Holder, []selection.Gap, error) {
 	var holders []Holder
-	var gaps []cluster.Gap
+	var gaps []selection.Gap
 	for _, source := range []struct {
 		query cluster.Query
 		usual []string
@@ -28,7 +29,7 @@ func Holders(ctx context.Context, client *cluster.Client, namespace string) ([]H
 	} {
 		objects, err := client.List(ctx, source.query)
 		if errors.Is(err, cluster.ErrForbidden) {
-			gaps = append(gaps, cluster.Gap{Ref: source.query.Ref, Err: err})
+			gaps = append(gaps, selection.Gap{Ref: source.query.Ref, Err: err})
 			err = nil
 			for _, candidate := range slices.Compact(slices.Sorted(slices.Values(append(source.usual, namespace)))) {
 				source.query.Namespace = candidate

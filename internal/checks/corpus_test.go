@@ -75,8 +75,7 @@ func TestOnlyWhatWasReadMatters(t *testing.T) {
 		whole := explain(objects, c.Kind)
 		clock := object.NewSnapshot(objects).Time
 		world := object.NewSnapshot(slices.DeleteFunc(objects, func(u *unstructured.Unstructured) bool {
-			subject, _ := object.Subject(u)
-			return !slices.Contains(whole.Reads, object.RefOf(u)) && !slices.Contains(whole.Reads, subject)
+			return !slices.ContainsFunc(append(object.Subjects(u), object.RefOf(u)), func(ref object.Ref) bool { return slices.Contains(whole.Reads, ref) })
 		}))
 		// Nor may the clock, until Recheck.
 		world.Complete, world.Time = true, clock.Add(24*time.Hour)

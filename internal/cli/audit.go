@@ -17,13 +17,14 @@ import (
 	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/manifest"
 	"github.com/kedahealth/kedahealth/internal/report"
+	"github.com/kedahealth/kedahealth/internal/selection"
 )
 
 const auditEngineCommand = "__audit-engine"
 
 type auditOptions struct {
 	streams
-	selection selection
+	selection selectionFlags
 	checks    []string
 	recorded  bool
 	format    report.Format
@@ -104,7 +105,7 @@ func (o *auditOptions) gather(ctx context.Context) (audit.Request, report.Outcom
 		return request, report.OK, nil
 	}
 	selected, err := o.selection.load(ctx, o.streams)
-	if errors.Is(err, errNoCluster) && (o.recorded || len(o.checks) > 0) {
+	if errors.Is(err, cluster.ErrNoCluster) && (o.recorded || len(o.checks) > 0) {
 		o.note("no cluster is configured, so the built-in recorded states are used")
 		request.Recorded = true
 		return request, report.OK, nil
@@ -115,25 +116,25 @@ func (o *auditOptions) gather(ctx context.Context) (audit.Request, report.Outcom
 	if err != nil {
 		return request, 0, err
 	}
-	request.Objects = selected.Objects
+	request.Objects = selected.objects()
 	if len(o.checks) > 0 {
 		return request, selected.outcome(), nil
 	}
 	for _, document := range selected.documents {
 		request.Holders = append(request.Holders, audit.Holder{Unstructured: document.Object, File: document.File})
 	}
-	if selected.client != nil {
-		var gaps []cluster.Gap
-		if request.Holders, gaps, err = audit.Holders(ctx, selected.client, selected.asked.Namespace); err != nil {
+	if selected.fleet != nil {
+		var gaps []selection.Gap
+		if request.Holders, gaps, err = audit.Holders(ctx, selected.fleet.Clients[0], selected.asked.Namespace); err != nil {
 			return request, 0, err
 		}
-		for _, notice := range cluster.Summarize(gaps) {
+		for _, notice := range selection.Summarize(gaps) {
 			o.tell(notice)
 		}
 		if len(gaps) > 0 && len(request.Holders) == 0 {
 			return request, 0, errors.New("no health checks could be read; give them with --checks")
 		}
-		selected.Gaps = append(selected.Gaps, gaps...)
+		selected.gaps = append(selected.gaps, gaps...)
 	}
 	return request, selected.outcome(), nil
 }

@@ -15,11 +15,12 @@ import (
 	"github.com/kedahealth/kedahealth/internal/explain"
 	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
+	"github.com/kedahealth/kedahealth/internal/selection"
 )
 
 type explainOptions struct {
 	streams
-	selection selection
+	selection selectionFlags
 	format    report.Format
 	policy    health.Policy
 	keda      object.Installation
@@ -28,7 +29,7 @@ type explainOptions struct {
 }
 
 func newExplainCommand(streams streams) *cobra.Command {
-	o := &explainOptions{streams: streams}
+	o := &explainOptions{streams: streams, selection: selectionFlags{trim: explain.Trim}}
 	cmd := &cobra.Command{
 		Use:   "explain " + selectionUse,
 		Short: "Find why a KEDA object does not work, and what to do",
@@ -75,7 +76,7 @@ func (o *explainOptions) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	result, err := o.explain(ctx, selected)
+	result, err := o.explain(ctx, &selected)
 	if err != nil {
 		return err
 	}
@@ -96,16 +97,26 @@ func (o *explainOptions) run(ctx context.Context) error {
 	return exitWith(report.OutcomeOf(result.Items).Worse(selected.outcome()))
 }
 
-func (o *explainOptions) explain(ctx context.Context, selected loaded) (*explain.Result, error) {
-	request := explain.Request{Selected: selected.Selected, Scope: &selected.asked, KEDA: o.keda, Policy: o.policy}
-	if selected.client != nil {
-		return explain.Cluster(ctx, selected.client, request)
+// explain adds the clusters that fail meanwhile to the gaps of the selection.
+func (o *explainOptions) explain(ctx context.Context, selected *loaded) (*explain.Result, error) {
+	request := explain.Request{Scope: &selected.asked, KEDA: o.keda, Policy: o.policy}
+	if selected.fleet == nil {
+		all := make([]*unstructured.Unstructured, len(selected.documents))
+		for i, document := range selected.documents {
+			all[i] = document.Object
+		}
+		request.Selected = selected.parts[0]
+		return explain.Files(all, o.complete, request)
 	}
-	all := make([]*unstructured.Unstructured, len(selected.documents))
-	for i, document := range selected.documents {
-		all[i] = document.Object
+	if o.dump != "" && len(selected.parts) > 1 {
+		return nil, usagef("a dump holds one cluster, and this selection spans %d: name the objects of one with --context", len(selected.parts))
 	}
-	return explain.Files(all, o.complete, request)
+	result, gaps, err := explain.Fleet(ctx, selected.fleet, selected.parts, request)
+	for _, notice := range selection.Summarize(gaps) {
+		o.tell(notice)
+	}
+	selected.gaps = append(selected.gaps, gaps...)
+	return result, err
 }
 
 func (o *explainOptions) writeDump(result *explain.Result, selected loaded) error {

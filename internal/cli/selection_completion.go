@@ -11,13 +11,14 @@ import (
 
 	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/object"
+	"github.com/kedahealth/kedahealth/internal/selection"
 )
 
 // completionTimeout keeps a cluster that is down from freezing the shell.
 const completionTimeout = 3 * time.Second
 
 // completeTargets offers types, and the cluster's names after "TYPE/" or "TYPE ".
-func (s *selection) completeTargets(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+func (s *selectionFlags) completeTargets(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 	var candidates []string
 	directive := cobra.ShellCompDirectiveNoFileComp
 	typeName, _, slashed := strings.Cut(typed, "/")
@@ -27,9 +28,9 @@ func (s *selection) completeTargets(cmd *cobra.Command, args []string, typed str
 			candidates = append(candidates, typeName+"/"+name)
 		}
 	case len(args) == 0:
-		candidates = cluster.TypeNames()
+		candidates = selection.TypeNames()
 	case strings.Contains(args[0], "/"):
-		for _, name := range cluster.TypeNames() {
+		for _, name := range selection.TypeNames() {
 			candidates = append(candidates, name+"/")
 		}
 		directive |= cobra.ShellCompDirectiveNoSpace
@@ -41,16 +42,16 @@ func (s *selection) completeTargets(cmd *cobra.Command, args []string, typed str
 	}), directive
 }
 
-func (s *selection) namesOfType(ctx context.Context, typeName string) []string {
-	kind, err := cluster.KindNamed(typeName)
+func (s *selectionFlags) namesOfType(ctx context.Context, typeName string) []string {
+	kind, err := selection.KindNamed(typeName)
 	if err != nil || len(s.files) > 0 {
 		return nil
 	}
-	namespace, err := s.clusterNamespace()
+	fleet, asked, err := s.connect()
 	if err != nil {
 		return nil
 	}
-	return s.names(ctx, object.NewRef(kind, namespace, ""))
+	return s.names(ctx, object.NewRef(kind, asked.For(fleet.Clients[0]).Namespace, ""))
 }
 
 func (c *connection) completeNamespaces(cmd *cobra.Command, _ []string, _ string) ([]string, cobra.ShellCompDirective) {

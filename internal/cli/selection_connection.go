@@ -1,11 +1,6 @@
 package cli
 
 import (
-	"errors"
-	"fmt"
-	"maps"
-	"slices"
-
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 	"k8s.io/client-go/rest"
@@ -17,11 +12,12 @@ import (
 	"github.com/kedahealth/kedahealth/internal/cluster"
 )
 
-// connection is kubectl's flags for reaching a cluster. Nothing is read before
+// connection is kubectl's flags for reaching a cluster, and --contexts. Nothing is read before
 // it is needed, so a command that works on files needs no kubeconfig.
 type connection struct {
 	kubeconfig string
 	overrides  clientcmd.ConfigOverrides
+	contexts   []string
 }
 
 // addFlags declares all of them but --namespace. The help shows the common ones.
@@ -48,57 +44,46 @@ func (c *connection) addNamespaceFlag(cmd *cobra.Command) {
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(clientcmd.FlagNamespace, c.completeNamespaces))
 }
 
-// loader neither prompts for a password nor falls back on localhost:8080. In a
-// Pod without a kubeconfig it uses the ServiceAccount.
-func (c *connection) loader() clientcmd.ClientConfig {
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath = c.kubeconfig
-	rules.MigrationRules = nil
-	rules.WarnIfAllMissing = false
-	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &c.overrides)
+// addContextsFlag declares --contexts, for a command that uses [connection.fleet].
+func (c *connection) addContextsFlag(cmd *cobra.Command) {
+	cmd.Flags().StringSliceVar(&c.contexts, "contexts", nil, "Read several clusters side by side: `names` or globs of kubeconfig contexts, such as hub,'prod-*'")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("contexts", c.completeContexts))
+}
+
+func (c *connection) config() *cluster.Kubeconfig {
+	return &cluster.Kubeconfig{Path: c.kubeconfig, Overrides: c.overrides, Contexts: c.contexts, UserAgent: "kedahealth/" + version()}
+}
+
+// fleet returns the clusters of --contexts, or else the usual one. It contacts none.
+func (c *connection) fleet() (*cluster.Fleet, error) { return c.config().Fleet() }
+
+// client is for a command that reads one cluster.
+func (c *connection) client() (*cluster.Client, error) {
+	fleet, err := c.fleet()
+	if err != nil {
+		return nil, err
+	}
+	return fleet.Clients[0], nil
 }
 
 // restConfig is for a command that needs client-go itself.
 func (c *connection) restConfig() (*rest.Config, error) {
-	config, err := c.loader().ClientConfig()
-	if err != nil {
-		return nil, kubeconfigError(err)
-	}
-	config.UserAgent = "kedahealth/" + version()
-	return config, nil
-}
-
-func (c *connection) client() (*cluster.Client, error) {
-	config, err := c.restConfig()
+	client, err := c.client()
 	if err != nil {
 		return nil, err
 	}
-	client, err := cluster.New(config)
-	if err != nil {
-		return nil, kubeconfigError(err)
-	}
-	return client, nil
+	return client.Config, nil
 }
 
 // namespace is that of -n, else of the context, else "default".
 func (c *connection) namespace() (string, error) {
-	namespace, _, err := c.loader().Namespace()
+	client, err := c.client()
 	if err != nil {
-		return "", kubeconfigError(err)
+		return "", err
 	}
-	return namespace, nil
-}
-
-var errNoCluster = errors.New("no cluster is configured: set KUBECONFIG, or pass --kubeconfig or --context")
-
-func kubeconfigError(err error) error {
-	if clientcmd.IsEmptyConfig(err) {
-		return errNoCluster
-	}
-	return fmt.Errorf("cannot use the kubeconfig: %w", err)
+	return client.Namespace, nil
 }
 
 func (c *connection) completeContexts(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-	config, _ := c.loader().RawConfig() // a shell has nowhere to show an error
-	return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
+	return c.config().ContextNames(), cobra.ShellCompDirectiveNoFileComp
 }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -11,14 +12,14 @@ import (
 
 type statusOptions struct {
 	streams
-	selection selection
+	selection selectionFlags
 	format    report.Format
 	policy    health.Policy
 	watch     bool
 }
 
 func newStatusCommand(streams streams) *cobra.Command {
-	o := &statusOptions{streams: streams, selection: selection{selectableOnly: true}}
+	o := &statusOptions{streams: streams, selection: selectionFlags{selectableOnly: true}}
 	cmd := &cobra.Command{
 		Use:   "status " + selectionUse,
 		Short: "Give the verdict for KEDA objects",
@@ -26,6 +27,7 @@ func newStatusCommand(streams streams) *cobra.Command {
 		Example: `  kedahealth status -A
   kedahealth status so/worker -n shop --watch
   kedahealth status kustomization/apps -n flux-system
+  kedahealth status -A --contexts 'prod-*'
   kubectl get scaledobjects -A -o yaml | kedahealth status -f -`,
 		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) },
 	}
@@ -47,10 +49,14 @@ func (o *statusOptions) run(ctx context.Context) error {
 	if err := selected.requireObjects(); err != nil {
 		return err
 	}
-	items := make([]report.Item, 0, len(selected.Objects))
-	for _, obj := range selected.Objects {
-		if item, ok := report.Judge(obj, o.policy); ok {
-			items = append(items, item)
+	var items []report.Item
+	for _, part := range selected.parts {
+		items = slices.Grow(items, len(part.Objects))
+		for _, obj := range part.Objects {
+			if item, ok := report.Judge(obj, o.policy); ok {
+				item.Cluster = part.Cluster()
+				items = append(items, item)
+			}
 		}
 	}
 	if err := report.Print(o.out, items, o.format, o.palette); err != nil {

@@ -11,21 +11,21 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 
-	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
+	"github.com/kedahealth/kedahealth/internal/selection"
 	"github.com/kedahealth/kedahealth/internal/wait"
 )
 
 type waitOptions struct {
 	streams
-	selection selection
+	selection selectionFlags
 	format    report.Format
 	wait      wait.Options
 }
 
 func newWaitCommand(streams streams) *cobra.Command {
-	o := &waitOptions{streams: streams, selection: selection{selectableOnly: true}}
+	o := &waitOptions{streams: streams, selection: selectionFlags{selectableOnly: true}}
 	cmd := &cobra.Command{
 		Use:   "wait " + selectionUse,
 		Short: "Wait until KEDA objects work",
@@ -74,17 +74,18 @@ func (o *waitOptions) run(ctx context.Context) error {
 	if o.wait.Applied, err = o.namedInFiles(); err != nil {
 		return err
 	}
-	client, asked, err := o.selection.connect()
+	fleet, asked, err := o.selection.connect()
 	if err != nil {
 		return err
 	}
+	client := fleet.Clients[0]
 	if len(o.wait.Applied) > 0 {
-		asked = cluster.Selection{Namespace: asked.Namespace}
+		asked = selection.Selection{Namespace: asked.Namespace, ContextNamespace: asked.ContextNamespace}
 		for _, obj := range o.wait.Applied {
 			asked.Targets = append(asked.Targets, object.RefOf(obj))
 		}
 	}
-	watcher := client.Watch(asked)
+	watcher := asked.Watch(fleet)
 	watcher.Children = true
 	defer watcher.Stop()
 
@@ -127,7 +128,7 @@ func (o *waitOptions) namedInFiles() ([]*unstructured.Unstructured, error) {
 		objects = append(objects, document.Object)
 	}
 	if len(objects) == 0 {
-		asked := cluster.Selection{Targets: o.selection.targets, Labels: o.selection.labels}
+		asked := selection.Selection{Targets: o.selection.targets, Labels: o.selection.labels}
 		return nil, fmt.Errorf("%s: %w", strings.Join(o.selection.files, ", "), nothingMatched(asked, nil))
 	}
 	return objects, nil

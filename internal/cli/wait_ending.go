@@ -9,6 +9,7 @@ import (
 	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/explain"
 	"github.com/kedahealth/kedahealth/internal/report"
+	"github.com/kedahealth/kedahealth/internal/selection"
 	"github.com/kedahealth/kedahealth/internal/wait"
 )
 
@@ -27,7 +28,7 @@ func (o *waitOptions) concludeReady(result wait.Result) (err error) {
 	return exitWith(result.Outcome())
 }
 
-func (o *waitOptions) concludeBadly(ctx context.Context, client *cluster.Client, asked cluster.Selection, result wait.Result) error {
+func (o *waitOptions) concludeBadly(ctx context.Context, client *cluster.Client, asked selection.Selection, result wait.Result) error {
 	explanation := o.explain(ctx, client, asked, result)
 	if result.Ending == wait.Empty && explanation == nil {
 		return nothingMatched(asked, result.Gaps)
@@ -61,7 +62,7 @@ func (o *waitOptions) concludeBadly(ctx context.Context, client *cluster.Client,
 }
 
 // explain returns nil if there is nothing to add to the verdicts.
-func (o *waitOptions) explain(ctx context.Context, client *cluster.Client, asked cluster.Selection, result wait.Result) *explain.Result {
+func (o *waitOptions) explain(ctx context.Context, client *cluster.Client, asked selection.Selection, result wait.Result) *explain.Result {
 	suspects := result.Suspects
 	if result.Lost != nil || result.Ending == wait.Interrupted || len(suspects.Objects)+len(suspects.Gaps)+len(suspects.Managers) == 0 {
 		return nil

@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/kedahealth/kedahealth/health"
-	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/report"
+	"github.com/kedahealth/kedahealth/internal/selection"
 	"github.com/kedahealth/kedahealth/internal/wait"
 )
 
@@ -51,7 +51,7 @@ func newWaitProgress(streams streams, format report.Format) *waitProgress {
 
 func (p *waitProgress) show(progress wait.Progress) {
 	// What is awaited gets a row, so it needs no warning.
-	progress.Gaps = slices.DeleteFunc(slices.Clone(progress.Gaps), cluster.Gap.Awaited)
+	progress.Gaps = slices.DeleteFunc(slices.Clone(progress.Gaps), selection.Gap.Awaited)
 	p.news.tell(progress.Update)
 	switch {
 	case p.lines != nil:

@@ -39,7 +39,6 @@ type Client struct {
 	host        string
 	timeout     time.Duration
 	rest        rest.Interface
-	dynamic     dynamic.Interface
 
 	// discovered maps a schema.GroupKind to its Resource. An absent kind is not
 	// remembered, because its CRD may yet be installed.
@@ -58,7 +57,7 @@ func New(config *rest.Config) (*Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	c.rest, c.dynamic = client, dynamic.New(client)
+	c.rest = client
 	return c, nil
 }
 

@@ -101,7 +101,7 @@ func TestListSaysWhyTheConnectionFailed(t *testing.T) {
 			if test.adjust != nil {
 				test.adjust(config)
 			}
-			_, err := connect(t, config).Select(t.Context(), cluster.Selection{})
+			_, err := connect(t, config).List(t.Context(), scaledObjects())
 			if !errors.Is(err, test.cause) || !strings.Contains(err.Error(), test.says) || strings.Contains(err.Error(), "/apis/") {
 				t.Errorf("got %v, want %v saying %q", err, test.cause, test.says)
 			}
@@ -123,28 +123,6 @@ func TestListStartsAgainWhenItsPagesExpire(t *testing.T) {
 	objects, err := client.List(t.Context(), scaledObjects())
 	if err != nil || len(objects) != 2 || objects[1].GetKind() != "ScaledObject" || objects[1].GetGeneration() != 1 {
 		t.Errorf("got %v, %v", objects, err)
-	}
-}
-
-func TestOneBrokenKindDoesNotHideTheRest(t *testing.T) {
-	for _, code := range []int{http.StatusInternalServerError, http.StatusServiceUnavailable} {
-		client := connect(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
-			switch {
-			case strings.HasSuffix(r.URL.Path, "/scaledobjects"):
-				page("", "web")(w, r)
-			case strings.HasSuffix(r.URL.Path, "/scaledjobs"):
-				refuse(code, "conversion failed")(w, r)
-			default:
-				page("")(w, r)
-			}
-		}))
-		selected, err := client.Select(t.Context(), cluster.Selection{})
-		if err != nil || len(selected.Objects) != 1 || !cluster.Obscured(selected.Gaps) {
-			t.Fatalf("%d: got %+v, %v", code, selected, err)
-		}
-		if got := cluster.Summarize(selected.Gaps); len(got) != 1 || got[0].Text != "reading ScaledJob: conversion failed" {
-			t.Errorf("%d: got %+v", code, got)
-		}
 	}
 }
 
@@ -171,40 +149,5 @@ func TestDiscoverFindsAKindInAnOlderVersion(t *testing.T) {
 		if _, err := client.Discover(t.Context(), kind); !errors.Is(err, cluster.ErrNotInstalled) {
 			t.Errorf("%s: got %v", kind, err)
 		}
-	}
-}
-
-// An API server that is starting may deny what it will soon allow, or not know
-// a CRD yet. Neither is a deletion.
-func TestWatchSitsOutAnAPIServerThatIsStarting(t *testing.T) {
-	lists := make(chan http.HandlerFunc, 5)
-	for _, list := range []http.HandlerFunc{page("", "a", "b"), refuse(401, "Unauthorized"), refuse(404, "NotFound"), page("", "a")} {
-		lists <- list
-	}
-	client := connect(t, serve(t, func(w http.ResponseWriter, r *http.Request) {
-		if r.URL.Query().Has("watch") {
-			answer(200, `{"type": "ERROR", "object": {"kind": "Status", "apiVersion": "v1", "code": 410}}`)(w, r)
-			return
-		}
-		(<-lists)(w, r)
-	}))
-	watcher := client.Watch(cluster.Selection{Targets: []object.Ref{scaledObjects().Ref}})
-	defer watcher.Stop()
-
-	var story []string
-	for len(story) < 5 {
-		update, err := watcher.Next(t.Context(), time.Minute)
-		if err != nil {
-			t.Fatal(err)
-		}
-		if update.Lost != nil {
-			story = append(story, "lost")
-		}
-		for _, change := range update.Changes {
-			story = append(story, map[cluster.ChangeType]string{cluster.Present: "+", cluster.Deleted: "-"}[change.Type]+change.Object.GetName())
-		}
-	}
-	if got, want := strings.Join(story, " "), "+a +b lost lost -b"; got != want {
-		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -28,8 +28,6 @@ var (
 	ErrUnreachable = errors.New("unreachable")
 	// ErrCredentials means that the credentials were refused or could not be had.
 	ErrCredentials = errors.New("bad credentials")
-	// ErrNotReconciled means that Flux or Argo CD has not yet said what an object manages.
-	ErrNotReconciled = errors.New("not reconciled")
 )
 
 // failure is one of the errors above, in words for the user.

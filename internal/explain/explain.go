@@ -1,5 +1,5 @@
 // Package explain gathers the surroundings of KEDA objects from a cluster or from
-// files, has package findings analyse them, and prints or saves the result.
+// files, has package checks analyse them, and prints or saves the result.
 package explain
 
 import (
@@ -10,20 +10,22 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kedahealth/kedahealth/health"
+	"github.com/kedahealth/kedahealth/internal/checks"
 	"github.com/kedahealth/kedahealth/internal/cluster"
-	"github.com/kedahealth/kedahealth/internal/findings"
+	"github.com/kedahealth/kedahealth/internal/gitops"
 	"github.com/kedahealth/kedahealth/internal/keda"
 	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
+	"github.com/kedahealth/kedahealth/internal/selection"
 )
 
 // Request says what to explain. Only Objects is needed.
 type Request struct {
 	// Selected holds the KEDA objects. Its Managers are explained if KEDA's webhook holds
 	// them up, and an object among its Gaps that does not exist, if it has left a trace.
-	cluster.Selected
+	selection.Selected
 	// Scope, if set, is searched for other Flux and Argo CD objects that the webhook holds up.
-	Scope *cluster.Selection
+	Scope *selection.Selection
 	// KEDA overrides the release and the namespace that would be detected.
 	KEDA   object.Installation
 	Policy health.Policy
@@ -31,12 +33,12 @@ type Request struct {
 
 // Result is an explanation.
 type Result struct {
-	// Items starts with the faults of KEDA itself, then those of deliveries.
+	// Items starts with the faults of KEDA itself, then those of deployers.
 	Items []report.Item
 	// Notes says what could not be checked beyond the objects' own chains.
 	Notes []string
 
-	world    *object.Snapshot
+	world    object.World
 	subjects subjects
 }
 
@@ -65,7 +67,7 @@ func Files(all []*unstructured.Unstructured, complete bool, request Request) (*R
 	return conclude(world, chosen, request.Policy), nil
 }
 
-// subjects adds to the selected objects those deliveries which are denied something in scope.
+// subjects adds to the selected objects those deployers which are denied something in scope.
 func (r Request) subjects(candidates []*unstructured.Unstructured) subjects {
 	var s subjects
 	for _, gap := range r.Gaps {
@@ -75,8 +77,8 @@ func (r Request) subjects(candidates []*unstructured.Unstructured) subjects {
 	}
 	seen := map[object.Ref]bool{}
 	for i, u := range slices.Concat(r.Managers, candidates) {
-		denied, held := findings.Denied(u)
-		if held && !seen[object.RefOf(u)] && (i < len(r.Managers) || r.covers(u, denied)) {
+		denied, held := gitops.DenialOf(u)
+		if held && !seen[object.RefOf(u)] && (i < len(r.Managers) || r.covers(u, denied.Object)) {
 			seen[object.RefOf(u)] = true
 			s.objects = append(s.objects, u)
 		}
@@ -85,8 +87,8 @@ func (r Request) subjects(candidates []*unstructured.Unstructured) subjects {
 	return s
 }
 
-// covers reports whether the user asked about what a delivery is denied.
-func (r Request) covers(delivery *unstructured.Unstructured, denied object.Ref) bool {
+// covers reports whether the user asked about what a deployer is denied.
+func (r Request) covers(deployer *unstructured.Unstructured, denied object.Ref) bool {
 	scope := r.Scope
 	switch {
 	case scope == nil:
@@ -95,32 +97,33 @@ func (r Request) covers(delivery *unstructured.Unstructured, denied object.Ref) 
 		return true
 	case scope.Labels != "":
 		return false // an object that was never written has no labels to match
-	case !slices.Contains([]string{"", denied.Namespace, delivery.GetNamespace()}, scope.Namespace):
+	case !slices.Contains([]string{"", denied.Namespace, deployer.GetNamespace()}, scope.Namespace):
 		return false
 	}
 	return len(scope.Targets) == 0 || slices.ContainsFunc(scope.Targets, func(target object.Ref) bool {
 		// Helm does not say what it was creating, which may be just the object that is not there.
-		unnamed := denied.Name == "" && !cluster.Complete(r.Gaps)
+		unnamed := denied.Name == "" && !selection.Complete(r.Gaps)
 		return target.GroupKind() == denied.GroupKind() && (target.Name == "" || target.Name == denied.Name || unnamed)
 	})
 }
 
-// analyze calls visit with each analysis as it is made: KEDA's own first.
-func (s subjects) analyze(world object.World, visit func(*findings.Analysis)) {
-	installation, faults := findings.Survey(world)
+// analyze calls visit with each analysis as it is made: KEDA's own first. It returns the world that they saw.
+func (s subjects) analyze(world object.World, visit func(*checks.Analysis)) object.World {
+	installation, faults := checks.Survey(world)
 	for _, fault := range faults {
 		visit(fault)
 	}
 	world = surveyed{world, installation}
 	for _, u := range s.objects {
-		visit(findings.Analyze(world, u))
+		visit(checks.Analyze(world, u))
 	}
 	for _, ref := range s.vanished {
 		kind, _ := keda.KindOf(ref.GroupKind())
-		if a := findings.Vanished(world, kind, ref.Namespace, ref.Name); len(a.Findings) > 0 {
+		if a := checks.Vanished(world, kind, ref.Namespace, ref.Name); len(a.Findings) > 0 {
 			visit(a)
 		}
 	}
+	return world
 }
 
 // surveyed is a World that knows what a survey has found.
@@ -131,34 +134,53 @@ type surveyed struct {
 
 func (s surveyed) KEDA() object.Installation { return s.installation }
 
-func conclude(world *object.Snapshot, s subjects, policy health.Policy) *Result {
-	var analyses []*findings.Analysis
-	s.analyze(world, func(a *findings.Analysis) { analyses = append(analyses, a) })
+// fault is one finding about one place.
+type fault struct {
+	id, field string
+	obj       object.Ref
+}
 
-	// A fault in an authentication is told once, under an object that it breaks.
-	type fault struct {
-		id, field string
-		obj       object.Ref
+func faultOf(f checks.Result) fault { return fault{f.ID, strings.Join(f.Field, "."), f.Object} }
+
+// conclude turns each analysis into an item at once, because it holds every object that it read.
+func conclude(world object.World, s subjects, policy health.Policy) *Result {
+	itemOf := func(a *checks.Analysis) report.Item {
+		item := a.Item(policy)
+		item.Chain = a.Chain()
+		return item
 	}
-	faultOf := func(f findings.Finding) fault { return fault{f.ID, strings.Join(f.Field, "."), f.Object} }
-	told, children := map[fault]bool{}, map[object.Ref]bool{}
-	for _, a := range analyses {
+	type analysed struct {
+		ref    object.Ref
+		obj    *unstructured.Unstructured
+		faults []fault
+	}
+	var all []analysed
+	result := &Result{world: world, subjects: s}
+	toldElsewhere, children := map[fault]bool{}, map[object.Ref]bool{}
+	world = s.analyze(world, func(a *checks.Analysis) {
+		this := analysed{ref: a.Ref(), obj: a.Facts.Object}
 		for _, f := range a.Findings {
-			told[faultOf(f)] = told[faultOf(f)] || f.Object != a.Ref()
+			if f.Object == a.Ref() {
+				this.faults = append(this.faults, faultOf(f))
+			} else {
+				toldElsewhere[faultOf(f)] = true
+			}
 		}
 		if child, ok := a.Child(); ok {
 			children[child] = true
 		}
-	}
-	result := &Result{world: world, subjects: s}
-	for _, a := range analyses {
-		a.Findings = slices.DeleteFunc(a.Findings, func(f findings.Finding) bool { return f.Object == a.Ref() && told[faultOf(f)] })
-		item := a.Item(policy)
-		item.Chain = a.Chain()
-		if children[a.Ref()] {
-			item.ExplainedUnder = keda.HTTPScaledObject.Kind
+		all, result.Items = append(all, this), append(result.Items, itemOf(a))
+	})
+	for i, this := range all {
+		// A fault in an authentication is told once, under an object that it breaks.
+		if slices.ContainsFunc(this.faults, func(f fault) bool { return toldElsewhere[f] }) {
+			a := checks.Analyze(world, this.obj)
+			a.Findings = slices.DeleteFunc(a.Findings, func(f checks.Result) bool { return f.Object == this.ref && toldElsewhere[faultOf(f)] })
+			result.Items[i] = itemOf(a)
 		}
-		result.Items = append(result.Items, item)
+		if children[this.ref] {
+			result.Items[i].ExplainedUnder = keda.HTTPScaledObject.Kind
+		}
 	}
 	return result
 }

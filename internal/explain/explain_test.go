@@ -19,13 +19,14 @@ import (
 	"github.com/kedahealth/kedahealth/internal/manifest"
 	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
+	"github.com/kedahealth/kedahealth/internal/selection"
 )
 
 func everything(objects []*unstructured.Unstructured) explain.Request {
 	ours := slices.DeleteFunc(slices.Clone(objects), func(u *unstructured.Unstructured) bool {
 		return !health.Supports(u.GroupVersionKind().GroupKind())
 	})
-	return explain.Request{Selected: cluster.Selected{Objects: ours}, Scope: &cluster.Selection{}}
+	return explain.Request{Selected: selection.Selected{Objects: ours}, Scope: &selection.Selection{}}
 }
 
 // reopen saves a dump, and returns it with what it explains.

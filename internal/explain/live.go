@@ -6,192 +6,112 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/kedahealth/kedahealth/adapters/argocd"
+	"github.com/kedahealth/kedahealth/health"
+	"github.com/kedahealth/kedahealth/internal/checks"
 	"github.com/kedahealth/kedahealth/internal/cluster"
-	"github.com/kedahealth/kedahealth/internal/findings"
+	"github.com/kedahealth/kedahealth/internal/diagnose"
+	"github.com/kedahealth/kedahealth/internal/gitops"
 	"github.com/kedahealth/kedahealth/internal/object"
+	"github.com/kedahealth/kedahealth/internal/selection"
+	"github.com/kedahealth/kedahealth/internal/tree"
 )
 
-// Lister is the part of [cluster.Client] that explaining needs.
-type Lister interface {
-	ListAll(ctx context.Context, queries []cluster.Query) ([]cluster.Listing, error)
+// Fleet is [Cluster] for each part of a selection, side by side. A cluster that fails among several is left out,
+// and returned as a gap. The request's Selected is ignored, and its Scope holds only for the clusters asked for.
+func Fleet(ctx context.Context, fleet *cluster.Fleet, parts []selection.Selected, request Request) (*Result, []selection.Gap, error) {
+	type outcome struct {
+		*Result
+		err error
+	}
+	outcomes := cluster.Each(parts, func(part selection.Selected) outcome {
+		if part.Down() {
+			return outcome{Result: &Result{}}
+		}
+		own := request
+		own.Selected, own.Scope = part, nil
+		if request.Scope != nil && slices.Contains(fleet.Clients, part.Client) {
+			own.Scope = new(request.Scope.For(part.Client))
+		}
+		result, err := Cluster(ctx, part.Client, own)
+		return outcome{result, err}
+	})
+	if len(parts) == 1 {
+		return outcomes[0].Result, nil, outcomes[0].err
+	}
+	all := &Result{}
+	var gaps []selection.Gap
+	for i, o := range outcomes {
+		if o.err != nil {
+			gaps = append(gaps, selection.Gap{Cluster: parts[i].Cluster(), Err: o.err})
+			continue
+		}
+		for _, item := range o.Items {
+			item.Cluster = parts[i].Cluster()
+			all.Items = append(all.Items, item)
+		}
+		if len(o.Items) == 0 {
+			continue // a hub need not run KEDA
+		}
+		for _, note := range o.Notes {
+			all.Notes = append(all.Notes, parts[i].Client.Labelled(errors.New(note)).Error())
+		}
+	}
+	return all, gaps, ctx.Err()
 }
 
 // Cluster explains objects from their live surroundings. It fails only if the
 // connection does: what may not be read is reported as unchecked.
-func Cluster(ctx context.Context, from Lister, request Request) (*Result, error) {
-	g := &gatherer{from: from, world: object.NewSnapshot(request.Objects), answers: map[object.Ref]error{}}
-	g.world.Absent, g.world.Installation = g.absent, request.KEDA
-	now := time.Now() // before the Lease is read, so that a slow run cannot age it
-
-	deliveries, notes, err := findDeliveries(ctx, from, request)
+func Cluster(ctx context.Context, from cluster.Lister, request Request) (*Result, error) {
+	loader := cluster.NewLoader(from, Trim)
+	loader.Installation = request.KEDA
+	loader.Add(request.Managers...)
+	loader.Add(request.Objects...)
+	denied, notes, err := findDenied(ctx, loader, request)
 	if err != nil {
 		return nil, err
 	}
-	chosen := request.subjects(deliveries)
-	// Each round analyses everything with what is at hand, then fetches what that asked
-	// for. So the checks alone decide what is read, and a round is one level of the chain.
-	for {
-		g.wanted, g.world.Time = map[object.Ref]bool{}, now
-		chosen.analyze(g.world, func(*findings.Analysis) {})
-		if len(g.wanted) == 0 {
-			break
-		}
-		if err := g.fetch(ctx); err != nil {
-			return nil, err
-		}
+	chosen := request.subjects(denied)
+	var result *Result
+	if err := loader.Load(ctx, func(world object.World) {
+		result = nil // or two rounds would be in memory at once
+		result = conclude(world, chosen, request.Policy)
+	}); err != nil {
+		return nil, err
 	}
-	result := conclude(g.world, chosen, request.Policy)
-	result.Notes = slices.Concat(notes, g.installationNotes())
+	result.Notes = slices.Concat(notes, installationNotes(loader))
 	return result, nil
 }
 
-// The limits that keep the number of requests from growing with the number of objects.
-const (
-	// fewNames is how many objects of a kind and namespace are read by name rather than listed.
-	fewNames = 3
-	// mostNames is the same for a user who may not list them.
-	mostNames = 10
-	// fewNamespaces is how many are listed one by one rather than all at once.
-	fewNamespaces = 8
-)
-
-// gatherer fills a snapshot with what analyses ask for.
-type gatherer struct {
-	from  Lister
-	world *object.Snapshot
-	// answers holds the outcome of each request. A Ref without a name is a listing,
-	// and one without a namespace as well is that of the whole cluster.
-	answers map[object.Ref]error
-	wanted  map[object.Ref]bool
-}
-
-func inNamespace(ref object.Ref) object.Ref {
-	return object.NewRef(ref.GroupKind(), ref.Namespace, "")
-}
-
-func everywhere(ref object.Ref) object.Ref { return object.NewRef(ref.GroupKind(), "", "") }
-
-func (g *gatherer) absent(ref object.Ref) object.Lookup {
-	for _, asked := range [...]object.Ref{everywhere(ref), inNamespace(ref), ref} {
-		switch err, answered := g.answers[asked]; {
-		case !answered:
-		case err == nil:
-			return object.Lookup{Presence: object.Missing}
-		case errors.Is(err, cluster.ErrNotInstalled):
-			return object.Lookup{Presence: object.Missing, Why: "the cluster has no such kind"}
-		case asked != ref: // less may be allowed
-		case errors.Is(err, cluster.ErrForbidden):
-			return object.Lookup{Why: "not allowed to read it"}
-		default:
-			return object.Lookup{Why: err.Error()}
+// Trim is [diagnose.Trim], but keeps the values that a scaler's error may repeat, so that they can be masked.
+func Trim(u *unstructured.Unstructured) *unstructured.Unstructured {
+	trimmed := diagnose.Trim(u)
+	switch kind := object.RefOf(u).GroupKind(); {
+	case kind == object.Secret:
+		trimmed.Object["data"] = u.Object["data"]
+	case health.Supports(kind) && u.Object["spec"] != nil:
+		trimmed.Object["spec"] = u.Object["spec"]
+	default:
+		containers := func(workload *unstructured.Unstructured) []tree.Value {
+			return tree.Of(workload).At("spec", "template", "spec", "containers").List()
 		}
-	}
-	g.wanted[ref] = true
-	return object.Lookup{}
-}
-
-// plan turns the wanted objects into as few requests as is sensible.
-func (g *gatherer) plan() []object.Ref {
-	groups, namespaces := map[object.Ref][]object.Ref{}, map[object.Ref]int{}
-	for ref := range g.wanted {
-		if groups[inNamespace(ref)] == nil {
-			namespaces[everywhere(ref)]++
-		}
-		groups[inNamespace(ref)] = append(groups[inNamespace(ref)], ref)
-	}
-	requests := map[object.Ref]bool{}
-	for listing, refs := range groups {
-		kind := listing.GroupKind()
-		_, triedEverywhere := g.answers[everywhere(listing)]
-		refusal, triedNamespace := g.answers[listing]
-		// Secrets and ConfigMaps are large, and none of our business elsewhere.
-		wide := namespaces[everywhere(listing)] > fewNamespaces && kind != object.Secret && kind != object.ConfigMap
-		switch {
-		case wide && !triedEverywhere:
-			requests[everywhere(listing)] = true
-		case !triedNamespace && (len(refs) > fewNames || kind == object.Event || kind == object.HPA):
-			requests[listing] = true
-		case !triedNamespace, len(refs) <= mostNames && errors.Is(refusal, cluster.ErrForbidden):
-			for _, ref := range refs {
-				requests[ref] = true
-			}
-		default:
-			for _, ref := range refs {
-				g.answers[ref] = refusal
+		whole := containers(u)
+		for i, container := range containers(trimmed) {
+			if container.At("env").Exists() {
+				container.Fields()["env"] = whole[i].At("env").Raw()
 			}
 		}
 	}
-	return slices.SortedFunc(maps.Keys(requests), object.Ref.Compare)
-}
-
-func (g *gatherer) fetch(ctx context.Context) error {
-	requests := g.plan()
-	queries := make([]cluster.Query, len(requests))
-	for i, ref := range requests {
-		queries[i].Ref = ref
-		switch {
-		case ref.GroupKind() == object.Event:
-			queries[i].Fields = withoutNoise("involvedObject")
-		case ref.GroupKind() == object.Secret && ref.Name == "":
-			queries[i].Fields = "type!=helm.sh/release.v1"
-		}
-	}
-	listings, err := g.from.ListAll(ctx, queries)
-	if err != nil {
-		return err
-	}
-	if err := g.retryEvents(ctx, queries, listings); err != nil {
-		return err
-	}
-	for i, listing := range listings {
-		g.answers[requests[i]] = listing.Err
-		for _, u := range listing.Objects {
-			g.world.Add(u)
-		}
-	}
-	return nil
-}
-
-// retryEvents asks the other Events API where the first is forbidden. Both hold the same Events.
-func (g *gatherer) retryEvents(ctx context.Context, queries []cluster.Query, listings []cluster.Listing) error {
-	var retries []cluster.Query
-	var places []int
-	for i, query := range queries {
-		if query.GroupKind() == object.Event && errors.Is(listings[i].Err, cluster.ErrForbidden) {
-			query.Group, query.Fields = "events.k8s.io", withoutNoise("regarding")
-			retries, places = append(retries, query), append(places, i)
-		}
-	}
-	answers, err := g.from.ListAll(ctx, retries)
-	for i, answer := range answers {
-		if answer.Err == nil {
-			listings[places[i]] = answer
-		}
-	}
-	return err
-}
-
-// withoutNoise selects Events by leaving out the busiest kinds, since a selector cannot say "or".
-func withoutNoise(field string) string {
-	var terms []string
-	for _, kind := range [...]string{
-		"Pod", "ReplicaSet", "Deployment", "StatefulSet", "Job", "CronJob", "Node", "Kustomization", "HelmRelease", "GitRepository", "Application",
-	} {
-		terms = append(terms, field+".kind!="+kind)
-	}
-	return strings.Join(terms, ",")
+	return trimmed
 }
 
 // foundNoKEDA reports whether all that a survey looks for is known to be absent.
-func (g *gatherer) foundNoKEDA() bool {
-	parts := newRecorder(g.world)
-	findings.Survey(parts)
+func foundNoKEDA(world object.World) bool {
+	parts := newRecorder(world)
+	checks.Survey(parts)
 	for _, gap := range parts.gaps {
 		if gap.Presence != object.Missing {
 			return false
@@ -200,12 +120,13 @@ func (g *gatherer) foundNoKEDA() bool {
 	return len(parts.saved) == 0
 }
 
-func (g *gatherer) installationNotes() []string {
-	if g.foundNoKEDA() {
+func installationNotes(loader *cluster.Loader) []string {
+	if foundNoKEDA(loader) {
 		return []string{"found no Lease, Deployment or APIService of KEDA itself: if its operator is gone, every status is frozen; " +
 			"if it runs in another namespace, pass --keda-namespace"}
 	}
 	var notes []string
+	failures := loader.Failures()
 	for _, part := range [...]struct {
 		kind schema.GroupKind
 		what string
@@ -213,9 +134,9 @@ func (g *gatherer) installationNotes() []string {
 		{object.Lease, "whether KEDA's operator runs"},
 		{object.APIService, "whether the external metrics API is up"},
 	} {
-		for ref, err := range g.answers {
-			if ref.GroupKind() == part.kind && err != nil && !errors.Is(err, cluster.ErrNotInstalled) {
-				notes = append(notes, "could not check "+part.what+": "+err.Error())
+		for _, ref := range slices.SortedFunc(maps.Keys(failures), object.Ref.Compare) {
+			if ref.GroupKind() == part.kind {
+				notes = append(notes, "could not check "+part.what+": "+failures[ref].Error())
 				break
 			}
 		}
@@ -223,60 +144,55 @@ func (g *gatherer) installationNotes() []string {
 	return notes
 }
 
-// findDeliveries lists the Flux and Argo CD objects that may be denied something in scope.
-func findDeliveries(ctx context.Context, from Lister, request Request) ([]*unstructured.Unstructured, []string, error) {
-	queries := deliveryQueries(request)
-	var deliveries []*unstructured.Unstructured
+// findDenied lists the Flux and Argo CD objects that KEDA's webhook holds up, wherever they may be read.
+func findDenied(ctx context.Context, loader *cluster.Loader, request Request) (denied []*unstructured.Unstructured, notes []string, err error) {
+	kinds := deployerKinds(request)
+	if err := loader.List(ctx, kinds...); err != nil {
+		return nil, nil, err
+	}
 	var hidden []string
-	for len(queries) > 0 {
-		listings, err := from.ListAll(ctx, queries)
-		if err != nil {
-			return nil, nil, err
+	var narrower []object.Ref
+	for _, kind := range kinds {
+		if loader.Failures()[kind] == nil {
+			continue
 		}
-		var narrower []cluster.Query
-		for i, listing := range listings {
-			deliveries = append(deliveries, listing.Objects...)
-			query := queries[i]
-			if listing.Err == nil || errors.Is(listing.Err, cluster.ErrNotInstalled) {
-				continue
-			}
-			hidden = append(hidden, query.Kind)
-			if query.Namespace == "" && request.Scope.Namespace != "" {
-				query.Namespace = request.Scope.Namespace
-				narrower = append(narrower, query)
+		hidden = append(hidden, kind.Kind)
+		if request.Scope.Namespace != "" {
+			narrower = append(narrower, kind.In(request.Scope.Namespace))
+		}
+	}
+	if err := loader.List(ctx, narrower...); err != nil {
+		return nil, nil, err
+	}
+	for _, kind := range kinds {
+		entries := loader.Objects.Within(kind)
+		slices.SortFunc(entries, func(a, b *object.Entry) int { return a.Compare(b.Ref) })
+		for _, entry := range entries {
+			if _, held := gitops.DenialOf(entry.Object()); held {
+				denied = append(denied, entry.Object())
 			}
 		}
-		queries = narrower
 	}
-	if len(hidden) == 0 {
-		return deliveries, nil, nil
+	if len(hidden) > 0 {
+		slices.Sort(hidden)
+		notes = []string{"could not check every " + strings.Join(hidden, ", ") + " for denials by KEDA's webhook"}
 	}
-	slices.Sort(hidden)
-	return deliveries, []string{"could not check every " + strings.Join(slices.Compact(hidden), ", ") + " for denials by KEDA's webhook"}, nil
+	return denied, notes, nil
 }
 
-// deliveryQueries spares a question about objects that exist the listing of every Application.
-func deliveryQueries(request Request) []cluster.Query {
+// deployerKinds spares a question about objects that exist the listing of every Application.
+func deployerKinds(request Request) []object.Ref {
 	scope := request.Scope
-	if scope == nil || len(scope.Targets) > 0 && !slices.ContainsFunc(scope.Targets, func(t object.Ref) bool { return !findings.IsDelivery(t.GroupKind()) }) {
+	if scope == nil || len(scope.Targets) > 0 && !slices.ContainsFunc(scope.Targets, func(t object.Ref) bool { return health.Supports(t.GroupKind()) }) {
 		return nil
 	}
 	named := len(scope.Targets) > 0 && !slices.ContainsFunc(scope.Targets, func(t object.Ref) bool { return t.Name == "" })
-	existing := scope.Labels != "" || named && cluster.Complete(request.Gaps)
-	var queries []cluster.Query
-	for _, kind := range findings.DeliveryKinds() {
-		if !existing || slices.ContainsFunc(request.Objects, func(u *unstructured.Unstructured) bool { return deliveredBy(kind, u) }) {
-			queries = append(queries, cluster.Query{Ref: object.NewRef(kind, "", "")})
+	existing := scope.Labels != "" || named && selection.Complete(request.Gaps)
+	var kinds []object.Ref
+	for _, kind := range gitops.Deployers() {
+		if !existing || slices.ContainsFunc(request.Objects, func(u *unstructured.Unstructured) bool { return gitops.MayDeploy(kind, u) }) {
+			kinds = append(kinds, object.NewRef(kind, "", ""))
 		}
 	}
-	return queries
-}
-
-func deliveredBy(kind schema.GroupKind, u *unstructured.Unstructured) bool {
-	labels := u.GetLabels()
-	if kind != argocd.Application {
-		return labels[kind.Group+"/name"] != ""
-	}
-	return u.GetAnnotations()["argocd.argoproj.io/tracking-id"] != "" ||
-		labels["app.kubernetes.io/instance"] != "" || labels["argocd.argoproj.io/instance"] != ""
+	return kinds
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/kedahealth/kedahealth/internal/keda"
 	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
+	"github.com/kedahealth/kedahealth/internal/selection"
 )
 
 // staleFailureGrace is how long a failure that predates the wait, or the spec,
@@ -30,7 +31,7 @@ type tracker struct {
 	// going, as after a rename, is no failure.
 	leftovers map[types.UID]bool
 	managers  []*unstructured.Unstructured
-	gaps      []cluster.Gap
+	gaps      []selection.Gap
 	listed    bool
 	lost      error
 }
@@ -59,7 +60,7 @@ func (e *entry) is(want status.Status, now time.Time) bool {
 func (e *entry) awaited() bool { return e.obj == nil && !e.final }
 
 // apply takes in an update and returns the verdicts that it changed.
-func (t *tracker) apply(update cluster.Update, now time.Time) []report.Item {
+func (t *tracker) apply(update selection.Update, now time.Time) []report.Item {
 	var changed []report.Item
 	set := func(ref object.Ref, next *entry) {
 		before := t.entries[ref]
@@ -95,11 +96,11 @@ func (t *tracker) apply(update cluster.Update, now time.Time) []report.Item {
 				t.unsettle(next, now)
 				set(ref, next)
 			}
-		case change.Type == cluster.Left, change.Type == cluster.Deleted && t.leftovers[change.Object.GetUID()]:
+		case change.Type == selection.Left, change.Type == selection.Deleted && t.leftovers[change.Object.GetUID()]:
 			if e := t.entries[ref]; e != nil && !e.final {
 				delete(t.entries, ref)
 			}
-		case change.Type == cluster.Deleted:
+		case change.Type == selection.Deleted:
 			set(ref, deleted(change.Object, now))
 		default:
 			// With -A, a name is awaited in no namespace in particular.
@@ -113,7 +114,10 @@ func (t *tracker) apply(update cluster.Update, now time.Time) []report.Item {
 		}
 	}
 	if update.Listed {
-		t.listed, t.managers, t.gaps = true, update.Managers, update.Gaps
+		t.listed, t.managers, t.gaps = true, nil, update.Gaps
+		for _, m := range update.Managers {
+			t.managers = append(t.managers, m.Object)
+		}
 		absent := map[object.Ref]bool{}
 		for _, gap := range update.Gaps {
 			if gap.Awaited() {
@@ -165,12 +169,12 @@ func (t *tracker) unsettle(e *entry, now time.Time) {
 	}
 }
 
-func awaited(gap cluster.Gap) *entry {
+func awaited(gap selection.Gap) *entry {
 	item := report.Item{
 		APIVersion: gap.APIVersion(), Kind: gap.Kind, Namespace: gap.Namespace, Name: gap.Name,
 		Findings: []report.Finding{},
 	}
-	if errors.Is(gap.Err, cluster.ErrNotReconciled) {
+	if errors.Is(gap.Err, selection.ErrNotReconciled) {
 		return &entry{item: item.WithVerdict(health.Progressing, "NotReconciled", "Has not finished applying its objects")}
 	}
 	return &entry{item: item.WithVerdict(health.Progressing, "NotFound", "Does not exist yet")}
@@ -209,7 +213,7 @@ func (t *tracker) result(ending Ending, start, now time.Time) Result {
 		case e.obj != nil:
 			result.Suspects.Objects = append(result.Suspects.Objects, e.obj)
 		case health.Supports(ref.GroupKind()):
-			result.Suspects.Gaps = append(result.Suspects.Gaps, cluster.Gap{Ref: ref, Err: cluster.ErrNotFound})
+			result.Suspects.Gaps = append(result.Suspects.Gaps, selection.Gap{Ref: ref, Err: cluster.ErrNotFound})
 		}
 	}
 	if ending == TimedOut && len(result.Unfinished) == 0 && result.Lost == nil {

@@ -10,10 +10,10 @@ import (
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"github.com/kedahealth/kedahealth/health"
-	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/keda"
 	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
+	"github.com/kedahealth/kedahealth/internal/selection"
 )
 
 const (
@@ -51,7 +51,7 @@ func lifetime(obj *unstructured.Unstructured, end time.Time) string {
 
 // vanishedBeforeStart finds the applied objects that did not last until the
 // first listing.
-func (t *tracker) vanishedBeforeStart(first cluster.Update, now time.Time) map[object.Ref]*entry {
+func (t *tracker) vanishedBeforeStart(first selection.Update, now time.Time) map[object.Ref]*entry {
 	fresh := map[object.Ref]*unstructured.Unstructured{}
 	for _, obj := range t.Applied {
 		// The result of a server-side dry run has a UID too, but no version.
@@ -87,20 +87,20 @@ type child struct {
 }
 
 // followChild reports whether a child came or went.
-func (t *tracker) followChild(parent object.Ref, change cluster.Change, now time.Time) bool {
+func (t *tracker) followChild(parent object.Ref, change selection.Change, now time.Time) bool {
 	c, obj := t.children[parent], change.Object
 	if c == nil {
 		c = new(child)
 		t.children[parent] = c
 	}
-	if change.Type == cluster.Left || obj.GetUID() == c.buried {
+	if change.Type == selection.Left || obj.GetUID() == c.buried {
 		return false
 	}
 	isNew := c.live == nil || c.live.GetUID() != obj.GetUID()
 	if isNew && c.live != nil {
 		c.bury(c.live, obj.GetCreationTimestamp().Time)
 	}
-	if change.Type == cluster.Deleted || obj.GetDeletionTimestamp() != nil {
+	if change.Type == selection.Deleted || obj.GetDeletionTimestamp() != nil {
 		c.bury(obj, now)
 		return true
 	}

@@ -10,16 +10,16 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kedahealth/kedahealth/health"
-	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/report"
+	"github.com/kedahealth/kedahealth/internal/selection"
 )
 
 // tick is how often time alone is allowed to decide, and progress is shown.
 const tick = 200 * time.Millisecond
 
-// Source is a [cluster.Watcher].
+// Source is a [selection.Watcher].
 type Source interface {
-	Next(ctx context.Context, patience time.Duration) (cluster.Update, error)
+	Next(ctx context.Context, patience time.Duration) (selection.Update, error)
 	Relist()
 }
 
@@ -43,7 +43,7 @@ type Options struct {
 
 // Progress is the state of a wait under way.
 type Progress struct {
-	cluster.Update
+	selection.Update
 	Elapsed time.Duration
 	// Changed holds the verdicts that are new since the last call.
 	Changed []report.Item
@@ -77,9 +77,9 @@ type Result struct {
 	Items, Unfinished []report.Item
 	// Suspects is what to explain: the last states of the unfinished objects, a
 	// gap for each that does not exist, and the selection's managers.
-	Suspects cluster.Selected
+	Suspects selection.Selected
 	// Gaps are those of the last listing.
-	Gaps []cluster.Gap
+	Gaps []selection.Gap
 	// Lost is set if the cluster was out of reach at the end.
 	Lost error
 }
@@ -94,7 +94,7 @@ func (r Result) Outcome() report.Outcome {
 	if r.Lost != nil && r.Ending != Failed {
 		return report.CouldNotTell // the verdicts are stale
 	}
-	if r.Ending == Empty || cluster.Obscured(r.Gaps) {
+	if r.Ending == Empty || selection.Obscured(r.Gaps) {
 		outcome = outcome.Worse(report.CouldNotTell)
 	}
 	return outcome

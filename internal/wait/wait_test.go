@@ -19,6 +19,7 @@ import (
 	"github.com/kedahealth/kedahealth/internal/corpus"
 	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
+	"github.com/kedahealth/kedahealth/internal/selection"
 	"github.com/kedahealth/kedahealth/internal/wait"
 )
 
@@ -27,21 +28,21 @@ type script struct {
 	start time.Time
 	steps []step
 	// relisted is the answer to Relist.
-	relisted cluster.Update
+	relisted selection.Update
 	asked    bool
 }
 
 type step struct {
 	second float64
-	cluster.Update
+	selection.Update
 }
 
 func (s *script) Relist() { s.asked = true }
 
-func (s *script) Next(ctx context.Context, patience time.Duration) (cluster.Update, error) {
+func (s *script) Next(ctx context.Context, patience time.Duration) (selection.Update, error) {
 	if s.asked {
 		update := s.relisted
-		s.asked, s.relisted, update.Listed = false, cluster.Update{}, true
+		s.asked, s.relisted, update.Listed = false, selection.Update{}, true
 		return update, nil
 	}
 	var due <-chan time.Time
@@ -50,9 +51,9 @@ func (s *script) Next(ctx context.Context, patience time.Duration) (cluster.Upda
 	}
 	select {
 	case <-ctx.Done():
-		return cluster.Update{}, ctx.Err()
+		return selection.Update{}, ctx.Err()
 	case <-time.After(patience):
-		return cluster.Update{}, nil
+		return selection.Update{}, nil
 	case <-due:
 		update := s.steps[0].Update
 		s.steps = s.steps[1:]
@@ -60,54 +61,54 @@ func (s *script) Next(ctx context.Context, patience time.Duration) (cluster.Upda
 	}
 }
 
-func at(second float64, changes ...cluster.Change) step {
-	return step{second, cluster.Update{Changes: changes}}
+func at(second float64, changes ...selection.Change) step {
+	return step{second, selection.Update{Changes: changes}}
 }
 
-func listed(second float64, changes ...cluster.Change) step {
-	return step{second, cluster.Update{Changes: changes, Listed: true}}
+func listed(second float64, changes ...selection.Change) step {
+	return step{second, selection.Update{Changes: changes, Listed: true}}
 }
 
 func (s step) lacking(ref object.Ref, why error) step {
-	s.Gaps = append(s.Gaps, cluster.Gap{Ref: ref, Err: why})
+	s.Gaps = append(s.Gaps, selection.Gap{Ref: ref, Err: why})
 	return s
 }
 
-func lost(second float64) step { return step{second, cluster.Update{Lost: cluster.ErrUnreachable}} }
+func lost(second float64) step { return step{second, selection.Update{Lost: cluster.ErrUnreachable}} }
 
 // second is a time of the simulated clock, which synctest starts in 2000.
 func second(n int) metav1.Time { return metav1.Date(2000, 1, 1, 0, 0, n, 0, time.UTC) }
 
-type edit func(*cluster.Change)
+type edit func(*selection.Change)
 
-func gone(c *cluster.Change)  { c.Type = cluster.Deleted }
-func left(c *cluster.Change)  { c.Type = cluster.Left }
-func child(c *cluster.Change) { c.Child = true }
-func named(c *cluster.Change) { c.Named = true }
-func other(c *cluster.Change) { c.Object.SetName("other"); c.Object.SetUID("other") }
-func newSpec(c *cluster.Change) {
+func gone(c *selection.Change)  { c.Type = selection.Deleted }
+func left(c *selection.Change)  { c.Type = selection.Left }
+func child(c *selection.Change) { c.Child = true }
+func named(c *selection.Change) { c.Named = true }
+func other(c *selection.Change) { c.Object.SetName("other"); c.Object.SetUID("other") }
+func newSpec(c *selection.Change) {
 	c.Object.SetGeneration(2)
 }
 
 func created(n int) edit {
-	return func(c *cluster.Change) {
+	return func(c *selection.Change) {
 		c.Object.SetUID(types.UID(fmt.Sprint("uid", n)))
 		c.Object.SetCreationTimestamp(second(n))
 	}
 }
 
 func deleting(n int) edit {
-	return func(c *cluster.Change) { c.Object.SetDeletionTimestamp(new(second(n))) }
+	return func(c *selection.Change) { c.Object.SetDeletionTimestamp(new(second(n))) }
 }
 
 func annotated(key, value string) edit {
-	return func(c *cluster.Change) { c.Object.SetAnnotations(map[string]string{key: value}) }
+	return func(c *selection.Change) { c.Object.SetAnnotations(map[string]string{key: value}) }
 }
 
 // states makes changes to one object, a minute and a half old, from a recording.
-func states(recorded *unstructured.Unstructured) func(...edit) cluster.Change {
-	return func(edits ...edit) cluster.Change {
-		c := cluster.Change{Object: recorded.DeepCopy()}
+func states(recorded *unstructured.Unstructured) func(...edit) selection.Change {
+	return func(edits ...edit) selection.Change {
+		c := selection.Change{Object: recorded.DeepCopy()}
 		c.Object.SetNamespace("shop")
 		c.Object.SetName("web")
 		c.Object.SetGeneration(1)
@@ -119,7 +120,7 @@ func states(recorded *unstructured.Unstructured) func(...edit) cluster.Change {
 	}
 }
 
-func scaledObject(status, reason, message string) func(...edit) cluster.Change {
+func scaledObject(status, reason, message string) func(...edit) selection.Change {
 	return states(&unstructured.Unstructured{Object: map[string]any{
 		"apiVersion": "keda.sh/v1alpha1", "kind": "ScaledObject",
 		"status": map[string]any{"conditions": []any{map[string]any{"type": "Ready", "status": status, "reason": reason, "message": message}}},
@@ -142,9 +143,9 @@ func TestFor(t *testing.T) {
 	tests := []struct {
 		name     string
 		degraded health.DegradedPolicy
-		applied  cluster.Change
+		applied  selection.Change
 		steps    []step
-		relisted []cluster.Change
+		relisted []selection.Change
 
 		ending  wait.Ending
 		seconds int
@@ -166,7 +167,7 @@ func TestFor(t *testing.T) {
 			ending: wait.TimedOut, seconds: 60, outcome: report.Unfinished, unfinished: "Settling",
 		},
 		{
-			name: "a silent watch proves nothing", steps: []step{listed(0, healthy())}, relisted: []cluster.Change{degraded()},
+			name: "a silent watch proves nothing", steps: []step{listed(0, healthy())}, relisted: []selection.Change{degraded()},
 			ending: wait.TimedOut, seconds: 60, outcome: report.Broken, unfinished: "TriggerFailing",
 		},
 
@@ -196,7 +197,7 @@ func TestFor(t *testing.T) {
 			name: "it never arrives", steps: []step{listed(0).lacking(web, cluster.ErrNotFound)},
 			ending: wait.TimedOut, seconds: 60, outcome: report.Unfinished, unfinished: "NotFound",
 		},
-		{name: "a manager is still applying", steps: []step{listed(0, healthy()).lacking(apps, cluster.ErrNotReconciled), listed(20)}, seconds: 20},
+		{name: "a manager is still applying", steps: []step{listed(0, healthy()).lacking(apps, selection.ErrNotReconciled), listed(20)}, seconds: 20},
 		{name: "an object leaves the selection", steps: []step{listed(0, healthy(), degraded(other)), at(9, degraded(other, left))}, seconds: 9},
 		{
 			name: "a part is forbidden", steps: []step{listed(0).lacking(jobs, cluster.ErrForbidden)},
@@ -267,7 +268,7 @@ func TestFor(t *testing.T) {
 				if test.applied.Object != nil {
 					options.Applied = append(options.Applied, test.applied.Object)
 				}
-				source := &script{start: time.Now(), steps: test.steps, relisted: cluster.Update{Changes: test.relisted}}
+				source := &script{start: time.Now(), steps: test.steps, relisted: selection.Update{Changes: test.relisted}}
 				result, err := wait.For(t.Context(), source, options)
 				if err != nil {
 					t.Fatal(err)
@@ -357,9 +358,9 @@ func TestForReportsEachChangeOnce(t *testing.T) {
 // unanswered is a cluster whose first listing never ends.
 type unanswered struct{ wait.Source }
 
-func (unanswered) Next(ctx context.Context, _ time.Duration) (cluster.Update, error) {
+func (unanswered) Next(ctx context.Context, _ time.Duration) (selection.Update, error) {
 	<-ctx.Done()
-	return cluster.Update{}, ctx.Err()
+	return selection.Update{}, ctx.Err()
 }
 
 func TestForPassesOnAFailedFirstListing(t *testing.T) {

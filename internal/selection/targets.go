@@ -1,12 +1,13 @@
-package cluster
+package selection
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
 
+	"github.com/kedahealth/kedahealth/internal/gitops"
 	"github.com/kedahealth/kedahealth/internal/keda"
 	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/spelling"
@@ -25,7 +26,7 @@ func ParseTargets(args []string) ([]object.Ref, error) {
 	var targets []object.Ref
 	for _, arg := range args {
 		types, name, named := strings.Cut(arg, "/")
-		if named && (name == "" || !addressable(object.Ref{Name: name})) {
+		if named && (name == "" || len(rest.IsValidPathSegmentName(name)) > 0) {
 			return nil, fmt.Errorf("%q is not TYPE/NAME; a namespace is given with -n", arg)
 		}
 		for typeName := range strings.SplitSeq(types, ",") {
@@ -44,13 +45,10 @@ func KindNamed(name string) (schema.GroupKind, error) {
 	if kind, ok := keda.KindNamed(name); ok {
 		return kind.GroupKind(), nil
 	}
-	word, qualifier, _ := strings.Cut(strings.ToLower(name), ".")
-	for _, m := range managers() {
-		_, group, _ := strings.Cut(qualifier, ".") // after a version
-		if slices.Contains(m.names, word) && (qualifier == "" || qualifier == m.kind.Group || group == m.kind.Group) {
-			return m.kind, nil
-		}
+	if kind, ok := gitops.KindNamed(name); ok {
+		return kind.GroupKind(), nil
 	}
+	word, _, _ := strings.Cut(strings.ToLower(name), ".")
 	if closest := spelling.Closest(word, TypeNames()); closest != "" && closest != word {
 		return schema.GroupKind{}, fmt.Errorf("unknown type %q; did you mean %q?", name, closest)
 	}
@@ -63,8 +61,8 @@ func TypeNames() []string {
 	for _, kind := range keda.Kinds() {
 		names = append(names, strings.ToLower(kind.Kind))
 	}
-	for _, m := range managers() {
-		names = append(names, strings.ToLower(m.kind.Kind))
+	for _, kind := range gitops.Kinds() {
+		names = append(names, strings.ToLower(kind.Kind))
 	}
 	return names
 }
@@ -72,6 +70,6 @@ func TypeNames() []string {
 // Selectable reports whether a kind can be the target of a [Selection].
 func Selectable(kind schema.GroupKind) bool {
 	_, isKEDA := keda.KindOf(kind)
-	_, isManager := managerOf(kind)
+	_, isManager := gitops.KindOf(kind)
 	return isKEDA || isManager
 }

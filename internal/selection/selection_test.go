@@ -1,4 +1,4 @@
-package cluster_test
+package selection_test
 
 import (
 	"strings"
@@ -7,8 +7,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/manifest"
+	"github.com/kedahealth/kedahealth/internal/selection"
 )
 
 func TestSelection(t *testing.T) {
@@ -46,11 +46,11 @@ func TestSelection(t *testing.T) {
 	}
 	for _, test := range tests {
 		t.Run(strings.Join([]string{test.args, test.namespace, test.labels}, "|"), func(t *testing.T) {
-			targets, err := cluster.ParseTargets(strings.Fields(test.args))
+			targets, err := selection.ParseTargets(strings.Fields(test.args))
 			if err != nil {
 				t.Fatal(err)
 			}
-			selected, err := cluster.Selection{Targets: targets, Namespace: test.namespace, Labels: test.labels}.Among(t.Context(), objects)
+			selected, err := selection.Selection{Targets: targets, Namespace: test.namespace, Labels: test.labels}.Among(t.Context(), objects)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -58,7 +58,7 @@ func TestSelection(t *testing.T) {
 			for _, obj := range selected.Objects {
 				names = append(names, obj.GetName())
 			}
-			for _, notice := range cluster.Summarize(selected.Gaps) {
+			for _, notice := range selection.Summarize(selected.Gaps) {
 				notices = append(notices, notice.Text)
 			}
 			if got := strings.Join(names, " "); got != test.want {
@@ -83,7 +83,7 @@ func TestParseTargetsRejects(t *testing.T) {
 		"so,":                               `unknown type ""`,
 		"so/web worker":                     `unknown type "worker"`,
 	} {
-		if _, err := cluster.ParseTargets(strings.Fields(args)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := selection.ParseTargets(strings.Fields(args)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: got %v, want %q", args, err, want)
 		}
 	}
