@@ -26,8 +26,15 @@ type Query struct {
 	// Labels and Fields are selectors in kubectl's syntax.
 	Labels, Fields string
 	// Keep, if set, returns what to keep of each object as it is read, or nil for nothing.
-	Keep func(*unstructured.Unstructured) *unstructured.Unstructured
+	Keep interface {
+		keep(*unstructured.Unstructured) *unstructured.Unstructured
+	}
 }
+
+// KeepFunc is a value for [Query.Keep].
+type KeepFunc func(*unstructured.Unstructured) *unstructured.Unstructured
+
+func (f KeepFunc) keep(obj *unstructured.Unstructured) *unstructured.Unstructured { return f(obj) }
 
 // Listing is the answer to a Query.
 type Listing struct {
@@ -149,7 +156,7 @@ func (q Query) keep(obj *unstructured.Unstructured) *unstructured.Unstructured {
 	if q.Keep == nil {
 		return obj
 	}
-	return q.Keep(obj)
+	return q.Keep.keep(obj)
 }
 
 func (q Query) fieldSelector() string {

@@ -121,12 +121,12 @@ func (l *Loader) fetch(ctx context.Context, requests []request) error {
 	queries, found := make([]Query, len(requests)), make([][]*object.Entry, len(requests))
 	for i, r := range requests {
 		queries[i] = r.Query
-		queries[i].Keep = func(u *unstructured.Unstructured) *unstructured.Unstructured {
+		queries[i].Keep = KeepFunc(func(u *unstructured.Unstructured) *unstructured.Unstructured {
 			if r.answers(object.Hold(u)) {
 				found[i] = append(found[i], object.Pack(l.trim(u)))
 			}
 			return nil
-		}
+		})
 	}
 	listings, err := l.from.ListAll(ctx, queries)
 	if err == nil {
@@ -137,7 +137,7 @@ func (l *Loader) fetch(ctx context.Context, requests []request) error {
 	}
 	for i, listing := range listings {
 		for _, u := range listing.Objects { // from a lister that has its objects already
-			queries[i].Keep(u)
+			queries[i].keep(u)
 		}
 		for _, entry := range found[i] {
 			if l.Objects.Get(entry.Ref) == nil {

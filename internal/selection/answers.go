@@ -52,7 +52,9 @@ func readCluster(ctx context.Context, from reader, scopes []scope, trim trimmer)
 	queries := make([]cluster.Query, len(scopes))
 	for i, s := range scopes {
 		queries[i] = s.Query
-		queries[i].Keep = trim
+		if trim != nil {
+			queries[i].Keep = cluster.KeepFunc(trim)
+		}
 	}
 	listings, err := from.list(ctx, scopes[0].client, queries)
 	if err != nil {
