@@ -5,21 +5,45 @@ import (
 	"time"
 
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/object"
+	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/scaling"
 	"github.com/kedahealth/kedahealth/internal/tree"
 )
 
+// followCount follows the count to the Pods or Jobs, and explains it.
+func (f *Facts) followCount() {
+	switch {
+	case f.Terminating:
+	case f.Ref.Is(keda.ScaledJob):
+		f.Jobs, f.Shortfall = f.followJobs()
+	case f.Ref.Is(keda.ScaledObject):
+		f.Shortfall = f.workloadShortfall()
+	}
+	f.Count = f.ExplainCount(nil)
+}
+
+// countGaps leaves out Pods and Jobs that are not in the files, as few people save them.
+func (f *Facts) countGaps() []report.Gap {
+	return slices.DeleteFunc([]report.Gap{
+		{Subject: object.Ref{Kind: object.Job.Kind}, Why: f.Jobs.Unchecked}, {Subject: object.Ref{Kind: object.Pod.Kind}, Why: f.Shortfall.Unchecked},
+	}, func(gap report.Gap) bool { return gap.Why == "" || gap.Why == object.NotInFiles })
+}
+
 // ExplainCount says why there are so many replicas or Jobs, or returns nil if too little is known.
 // Probed holds the values of metrics that no object has, by name.
 func (f *Facts) ExplainCount(probed map[string]float64) *scaling.Answer {
-	if f.Below != nil {
+	var answer scaling.Answer
+	switch {
+	case f.Below != nil:
 		return f.Below.ExplainCount(probed)
+	case f.Terminating || f.Target.Missing():
+	case f.Ref.Is(keda.ScaledJob):
+		answer = f.scaledJobs().Explain()
+	case f.Ref.Is(keda.ScaledObject):
+		answer, _ = f.scaledWorkload(probed).Explain()
 	}
-	if !f.Ref.Is(keda.ScaledObject) || f.Terminating || f.Target.Missing() {
-		return nil
-	}
-	answer, known := f.scaledWorkload(probed).Explain()
-	if !known {
+	if answer.Summary == "" {
 		return nil
 	}
 	f.RecheckAt(answer.Changes)

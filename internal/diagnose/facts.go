@@ -67,7 +67,9 @@ type Facts struct {
 	Below *Facts
 
 	// Count explains the replica count. It is nil where there is none, or too little is known.
-	Count *scaling.Answer
+	Count     *scaling.Answer
+	Jobs      Jobs
+	Shortfall Shortfall
 
 	Counts  FailureCounts
 	Stale   StaleConditions
@@ -121,7 +123,7 @@ func (f *Facts) gather() *Facts {
 		f.Counts = f.failureCounts()
 		f.Stale = f.staleConditions()
 		f.Failure = f.scalerFailure()
-		f.Count = f.ExplainCount(nil)
+		f.followCount()
 		f.Earlier = f.earlierLives()
 		f.Denial = f.denial()
 		f.followComplaint()

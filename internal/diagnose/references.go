@@ -185,5 +185,5 @@ func (f *Facts) Unchecked() []report.Gap {
 	if f.Events.Unchecked != "" {
 		gaps = append(gaps, report.Gap{Subject: object.Ref{Kind: object.Event.Kind}, Why: f.Events.Unchecked})
 	}
-	return gaps
+	return append(gaps, f.countGaps()...)
 }

@@ -18,6 +18,8 @@ var trimmers = map[schema.GroupKind]func(*unstructured.Unstructured) map[string]
 	object.ConfigMap:  trimToKeys,
 	object.Event:      eventShape.trim,
 	object.HPA:        trimHPA,
+	object.Pod:        livePodShape.trim,
+	object.Job:        liveJobShape.trim,
 	object.Service:    serviceShape.trim,
 	object.Lease:      leaseShape.trim,
 	object.APIService: apiServiceShape.trim,

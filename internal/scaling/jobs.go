@@ -16,6 +16,8 @@ type Jobs struct {
 	Running, Pending int64
 	// LastBatch is how many Jobs KEDA last made in one poll, or 0 if that is not known.
 	LastBatch int64
+	// Unseen is set when the Jobs could not be read, so that the counts mean nothing.
+	Unseen bool
 }
 
 // Strategy is spec.scalingStrategy.strategy, as KEDA reads it.
@@ -76,7 +78,7 @@ func (j Jobs) Explain() Answer {
 	switch {
 	case j.Paused:
 		why = a.limit(report.Paused, "it is paused, so KEDA starts no more")
-	case j.Running < standing:
+	case j.Running < standing && !j.Unseen:
 		why = a.limit(report.Minimum, fmt.Sprintf("KEDA starts %d more at its next poll to keep the standing minimum of %d", standing-j.Running, standing))
 	case j.Failing && !j.Active:
 		why = "KEDA cannot read a trigger, so it starts no more"
@@ -84,6 +86,8 @@ func (j Jobs) Explain() Answer {
 		why = j.explainInactive(&a, readings)
 	case !j.Active:
 		why = "KEDA has not said whether a trigger is active"
+	case j.Unseen:
+		why = fmt.Sprintf("a trigger is active, so KEDA starts Jobs by the %s strategy", StrategyOf(j.Spec))
 	default:
 		why = j.explainStrategy(&a, calculation)
 		if standing > 0 {
@@ -93,6 +97,9 @@ func (j Jobs) Explain() Answer {
 	count := report.Plural(j.Running, "Job") + " running"
 	if j.Pending > 0 {
 		count += fmt.Sprintf(", %d of them pending", j.Pending)
+	}
+	if j.Unseen {
+		count, a.Replicas, a.Available = "An unknown number of Jobs", nil, nil
 	}
 	a.Summary = sentence(count, why, minimum, a.finish(j.Object, readings))
 	return a
