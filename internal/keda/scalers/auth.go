@@ -9,6 +9,8 @@ import (
 // Auth is what an authentication hands to a trigger.
 type Auth struct {
 	Parameters []string
+	// Identity is the provider of its podIdentity.
+	Identity string
 	// Unknown is set when it may supply more: it could not be read, or its parameters are in a file.
 	Unknown bool
 }
@@ -21,6 +23,7 @@ func AuthOf(authentication *unstructured.Unstructured) Auth {
 	}
 	spec, _ := authentication.Object["spec"].(map[string]any)
 	supplied := Auth{Unknown: spec["filePath"] != nil || spec["azureServicePrincipal"] != nil}
+	supplied.Identity, _, _ = unstructured.NestedString(spec, "podIdentity", "provider")
 	if spec["oauth2"] != nil {
 		supplied.Parameters = []string{"oauthTokenURI", "clientID", "clientSecret", "scopes", "endpointParams"}
 	}

@@ -1,216 +1,210 @@
 package scalers
 
 import (
+	"cmp"
+	"encoding/json"
 	"fmt"
 	"maps"
+	"net/url"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/kedahealth/kedahealth/internal/spelling"
 )
 
-// source is a set of places that a parameter may come from.
-type source uint8
-
-const (
-	metadata source = 1 << iota
-	env
-	auth
-)
-
-// fromEnv is the suffix of a metadata key that names a variable of the scaled container.
-const fromEnv = "FromEnv"
-
-type parameter struct {
-	name      string
-	alias     string
-	from      source
-	required  bool
-	allowed   string // separated by spaces
-	removedIn int
-	successor string
-}
-
-// Trigger is one entry of spec.triggers, with what is known of its surroundings.
-type Trigger struct {
-	Type       string
-	MetricType string
-	Metadata   map[string]string
-	// Auth is what its authenticationRef supplies. The zero value means that it has none.
-	Auth Auth
-	// HasEnv reports whether the scaled container defines a variable. Nil means unknown.
-	HasEnv func(name string) bool
-}
-
-// CheckParameters finds missing, misspelt, removed and disallowed parameters for KEDA 2.minor.
-// A minor of 0 means that the release is unknown. A type that CheckType rejects has no problems here.
-func CheckParameters(t Trigger, minor int) []Problem {
-	parameters := describedParameters(t.Type)
-	typos := misspellings(t, parameters)
-	// Older releases parse by hand, and accept a little more or less than the schema says.
-	exact := minor == describedMinor
-
-	problems := checkMetricType(t)
-	for _, p := range parameters {
-		value := strings.TrimSpace(t.Metadata[p.name])
-		switch {
-		case p.removedIn != 0 && minor >= p.removedIn && value != "":
-			problems = append(problems, removed(t.Type, p))
-		case p.required && !t.supplies(p.name, p.from) && !t.supplies(p.alias, p.from):
-			problem := t.missing(p, typos)
-			problem.Certain = exact || alwaysRequired(t.Type, p.name)
-			delete(typos, problem.Parameter)
-			problems = append(problems, problem)
-		case p.from&metadata != 0 && !p.allows(value):
-			problem := disallowed(t.Type, p, value)
-			problem.Certain = exact
-			problems = append(problems, problem)
-		}
-	}
-	if strings.HasPrefix(t.Type, "external") {
-		return problems // The rest of the metadata belongs to the user's own scaler.
-	}
-	for _, key := range slices.Sorted(maps.Keys(typos)) {
-		problems = append(problems, Problem{
-			Parameter: key,
-			Message:   fmt.Sprintf("the %s trigger ignores %q; did you mean %q?", t.Type, key, typos[key]),
-			Fix:       fmt.Sprintf("Rename %q to %q.", key, typos[key]),
+// checkParameter does what KEDA does with one tagged field.
+func (c *check) checkParameter(p *parameter) {
+	switch v := c.lookUp(p); {
+	case p.refused && v.given():
+		c.add(Problem{
+			Parameter: v.key, Certain: v.presence >= hidden,
+			Message: fmt.Sprintf("has the parameter %q, which KEDA 2.%d refuses", v.key, c.minor), Fix: replacement(p, v.key),
 		})
-	}
-	return problems
-}
-
-// alwaysRequired names the parameters that every supported release insists on.
-func alwaysRequired(triggerType, name string) bool {
-	switch triggerType {
-	case "cpu", "memory", "cron", "kafka", "rabbitmq", "redis", "redis-streams", "aws-sqs-queue", "azure-queue",
-		"metrics-api", "external", "external-push", "postgresql", "kubernetes-workload":
-		return true
-	case "prometheus":
-		return name != "threshold"
-	}
-	return false
-}
-
-func (t Trigger) supplies(name string, from source) bool {
-	if name == "" {
-		return false
-	}
-	variable := t.Metadata[name+fromEnv]
-	return from&metadata != 0 && strings.TrimSpace(t.Metadata[name]) != "" ||
-		from&env != 0 && variable != "" && (t.HasEnv == nil || IsPlaceholder(variable) || t.HasEnv(variable)) ||
-		from&auth != 0 && (t.Auth.Unknown || slices.Contains(t.Auth.Parameters, name))
-}
-
-// misspellings maps each metadata key that the scaler does not read to the unset one that it resembles.
-func misspellings(t Trigger, parameters []parameter) map[string]string {
-	typos := map[string]string{}
-	for key := range t.Metadata {
-		name := strings.TrimSuffix(key, fromEnv)
-		if slices.ContainsFunc(parameters, func(p parameter) bool { return p.name == name || p.name == key }) {
-			continue
+	case v.presence == absent && p.required:
+		// Before they had tags, scalers let a formula's target stand in for their own.
+		if !c.InFormula || !c.scaler.untagged || !hasWord(rolesByType[c.Type].target, v.key) {
+			c.add(c.missing(p, ""))
 		}
-		var unset []string
-		for _, p := range parameters {
-			if p.from&metadata != 0 && p.removedIn == 0 && t.Metadata[p.name] == "" {
-				unset = append(unset, p.name)
+	case v.presence == written:
+		message, fix := c.invalid(p, v.text)
+		switch {
+		case message == "":
+		case p.lenient:
+			c.warn(v.key, fmt.Sprintf("%s, which KEDA 2.%d ignores: it %s", c.has(v), c.minor, message), fix)
+		default:
+			c.refuse(v.key, c.has(v)+", which "+message, fix)
+		}
+	}
+}
+
+func replacement(p *parameter, key string) string {
+	switch p.successor {
+	case "":
+		return fmt.Sprintf("Remove metadata.%s.", key)
+	case key:
+		return fmt.Sprintf("Supply %q from the environment or a TriggerAuthentication.", key)
+	case "metricType":
+		return fmt.Sprintf("Replace metadata.%s with metricType, beside the trigger's type.", key)
+	}
+	return fmt.Sprintf("Replace metadata.%s with metadata.%s.", key, p.successor)
+}
+
+// invalid says what is wrong with a value, or nothing.
+func (c *check) invalid(p *parameter, text string) (message, fix string) {
+	if p.goType == "string" && len(p.enum) == 0 {
+		return "", ""
+	}
+	items, exclusive := splitList(text, p.separator), 0
+	for _, item := range items {
+		if len(p.enum) > 0 && !slices.Contains(p.enum, item) {
+			message = "is not allowed"
+			if meant := spelling.Closest(item, p.enum); meant != "" {
+				message += fmt.Sprintf("; did you mean %q?", meant)
 			}
-			if p.from&env != 0 && t.Metadata[p.name+fromEnv] == "" {
-				unset = append(unset, p.name+fromEnv)
-			}
+			return message, "Use one of: " + strings.Join(p.enum, ", ") + "."
 		}
-		if meant := spelling.Closest(key, unset); meant != "" {
-			typos[key] = meant
+		if slices.Contains(p.exclusive, item) {
+			exclusive++
 		}
 	}
-	return typos
+	if exclusive > 1 {
+		return "names more than one of " + strings.Join(p.exclusive, ", "), "Keep one of them."
+	}
+	switch p.goType {
+	case "int", "int64", "uint", "uint32":
+		if !c.isInteger(text) || strings.HasPrefix(p.goType, "u") && strings.HasPrefix(text, "-") {
+			return "is not a whole number", `Write plain digits, such as "10", with no unit, fraction or leading zero.`
+		}
+	case "float64":
+		if !c.isNumber(text) {
+			return "is not a number", `Write a plain number, such as "10" or "0.5", with no unit.`
+		}
+	case "bool":
+		if !c.isBoolean(text) {
+			return "is not true or false", `Write "true" or "false".`
+		}
+	case "time.Duration":
+		if !isDuration(text) {
+			return "is not a duration", `Write a duration, such as "30s", or a number of milliseconds.`
+		}
+	case "[]int":
+		if slices.ContainsFunc(items, func(item string) bool { return !c.isIntegerRange(item, p.ranges) }) {
+			return "is not a list of numbers and ranges", `Write it like "1,2,10-20".`
+		}
+	case "map[string]string":
+		if slices.ContainsFunc(items, func(item string) bool { return !c.isPair(item) }) {
+			return "is not a list of key=value pairs", `Write it like "a=1,b=2". A value cannot hold "=" or ",".`
+		}
+	case "url.Values":
+		if _, err := url.ParseQuery(text); err != nil {
+			return "is not a URL's query", `Write it like "a=1&b=2".`
+		}
+	}
+	return "", ""
 }
 
-func (t Trigger) missing(p parameter, typos map[string]string) Problem {
+func splitList(text, separator string) []string {
+	items := strings.Split(text, cmp.Or(separator, ","))
+	for i := range items {
+		items[i] = strings.TrimSpace(items[i])
+	}
+	return items
+}
+
+// A tagged field is decoded as JSON, which refuses "+5", "05" and ".5". By hand, strconv took them.
+func (c *check) isInteger(text string) bool {
+	_, err := strconv.ParseInt(text, 10, 64)
+	return err == nil && c.scaler.untagged || json.Unmarshal([]byte(text), new(int64)) == nil
+}
+
+func (c *check) isNumber(text string) bool {
+	_, err := strconv.ParseFloat(text, 64)
+	return err == nil && c.scaler.untagged || json.Unmarshal([]byte(text), new(float64)) == nil
+}
+
+func (c *check) isBoolean(text string) bool {
+	if !c.scaler.untagged && c.minor < 17 {
+		return json.Unmarshal([]byte(text), new(bool)) == nil
+	}
+	_, err := strconv.ParseBool(text)
+	return err == nil
+}
+
+func isDuration(text string) bool {
+	if duration, err := time.ParseDuration(text); err == nil {
+		return duration >= 0
+	}
+	milliseconds, err := strconv.ParseInt(text, 10, 64)
+	return err == nil && milliseconds >= 0
+}
+
+func (c *check) isIntegerRange(item, separator string) bool {
+	ends := []string{item}
+	if separator != "" {
+		ends = splitList(item, separator)
+	}
+	return len(ends) <= 2 && !slices.ContainsFunc(ends, func(end string) bool {
+		_, err := strconv.Atoi(end)
+		return err != nil
+	})
+}
+
+func (c *check) isPair(item string) bool {
+	signs := strings.Count(item, "=")
+	return signs == 1 || signs > 1 && c.scaler.untagged
+}
+
+// missing describes the absence of a parameter, and what the user seems to have tried. The reason may be empty.
+func (c *check) missing(p *parameter, reason string) Problem {
+	name := p.names[0]
 	problem := Problem{
-		Parameter: p.name,
-		Message:   fmt.Sprintf("the %s trigger needs the parameter %q", t.Type, p.name),
-		Fix:       "Set " + p.places() + ".",
+		Parameter: name, Certain: true,
+		Message: strings.TrimSpace(fmt.Sprintf("needs the parameter %q %s", name, reason)),
+		Fix:     "Set " + p.places() + ".",
 	}
-	for _, key := range slices.Sorted(maps.Keys(typos)) {
-		if meant := typos[key]; strings.TrimSuffix(meant, fromEnv) == p.name {
+	for _, key := range slices.Sorted(maps.Keys(c.Metadata)) {
+		if meant := c.meantBy(key); meant != "" && slices.Contains(p.names, strings.TrimSuffix(meant, fromEnv)) {
 			problem.Parameter = key
 			problem.Message += fmt.Sprintf(" and has %q; did you mean %q?", key, meant)
 			problem.Fix = fmt.Sprintf("Rename %q to %q.", key, meant)
 			return problem
 		}
 	}
-	variable := t.Metadata[p.name+fromEnv]
+	variable := c.Metadata[name+fromEnv]
 	switch {
-	case variable != "" && p.from&env != 0:
-		problem.Parameter = p.name + fromEnv
-		problem.Message += fmt.Sprintf(", but the container has no variable %q", variable)
+	case variable != "" && p.reads(env):
+		problem.Parameter = name + fromEnv
+		problem.Message += fmt.Sprintf(", but the container has no variable %q", Shareable(c.Type, name+fromEnv, variable))
 	case variable != "":
-		problem.Parameter = p.name + fromEnv
+		problem.Parameter = name + fromEnv
 		problem.Message += ", and does not read it from the environment"
-	case t.Metadata[p.name] != "" && p.from&metadata == 0:
+	case c.Metadata[name] != "" && !p.reads(metadata):
 		problem.Message += ", and does not read it from metadata"
-	case slices.Contains(t.Auth.Parameters, p.name):
+	case slices.Contains(c.Auth.Parameters, name):
 		problem.Message += ", and does not read it from an authentication"
-	case p.from&auth != 0:
-		if near := spelling.Closest(p.name, t.Auth.Parameters); near != "" {
+	case p.reads(auth):
+		unread := slices.DeleteFunc(slices.Clone(c.Auth.Parameters), func(other string) bool { return c.scaler.parameter(other) != nil })
+		if near := spelling.Closest(name, unread); near != "" {
 			problem.Message += fmt.Sprintf(", but its authentication supplies %q", near)
-			problem.Fix = fmt.Sprintf("Rename the authentication's parameter %q to %q.", near, p.name)
+			problem.Fix = fmt.Sprintf("Rename the authentication's parameter %q to %q.", near, name)
 		}
 	}
 	return problem
 }
 
-func (p parameter) places() string {
+func (p *parameter) places() string {
 	var places []string
-	if p.from&metadata != 0 {
-		places = append(places, "metadata."+p.name)
+	name := p.names[0]
+	if p.reads(metadata) {
+		places = append(places, "metadata."+name)
 	}
-	if p.from&env != 0 {
-		places = append(places, "metadata."+p.name+fromEnv+" to a variable of the container")
+	if p.reads(env) {
+		places = append(places, "metadata."+name+fromEnv+" to a variable of the container")
 	}
-	if p.from&auth != 0 {
-		places = append(places, fmt.Sprintf("the parameter %q in a TriggerAuthentication", p.name))
+	if p.reads(auth) {
+		places = append(places, fmt.Sprintf("the parameter %q in a TriggerAuthentication", name))
 	}
 	return strings.Join(places, ", or ")
-}
-
-func (p parameter) allows(value string) bool {
-	if p.allowed == "" || value == "" || IsPlaceholder(value) {
-		return true
-	}
-	for item := range strings.SplitSeq(value, ",") {
-		if !slices.Contains(strings.Fields(p.allowed), strings.TrimSpace(item)) {
-			return false
-		}
-	}
-	return true
-}
-
-func disallowed(triggerType string, p parameter, value string) Problem {
-	allowed := strings.Fields(p.allowed)
-	message := fmt.Sprintf("the %s trigger does not allow %q for %q", triggerType, value, p.name)
-	if meant := spelling.Closest(value, allowed); meant != "" {
-		message += fmt.Sprintf("; did you mean %q?", meant)
-	}
-	return Problem{Parameter: p.name, Message: message, Fix: "Use one of: " + strings.Join(allowed, ", ") + "."}
-}
-
-func removed(triggerType string, p parameter) Problem {
-	fix := fmt.Sprintf("Remove metadata.%s.", p.name)
-	switch p.successor {
-	case "":
-	case p.name:
-		fix = fmt.Sprintf("Supply %q from the environment or a TriggerAuthentication.", p.name)
-	case "metricType":
-		fix = fmt.Sprintf("Replace metadata.%s with metricType, beside the trigger's type.", p.name)
-	default:
-		fix = fmt.Sprintf("Replace metadata.%s with metadata.%s.", p.name, p.successor)
-	}
-	return Problem{
-		Parameter: p.name,
-		Certain:   true,
-		Message:   fmt.Sprintf("since KEDA 2.%d the %s trigger refuses the parameter %q", p.removedIn, triggerType, p.name),
-		Fix:       fix,
-	}
 }

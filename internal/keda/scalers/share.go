@@ -5,14 +5,19 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/kedahealth/kedahealth/internal/redact"
 )
+
+// mask stands in a dump for a value that is set, and was left out.
+const mask = "***"
 
 var (
 	variableName = regexp.MustCompile(`^[A-Z][A-Z0-9_]*$`)
-	hostAndPort  = regexp.MustCompile(`^[\w.:\[\]-]+$`)
+	plainAddress = regexp.MustCompile(`^[\w.:\[\]-]+$`)
 )
+
+// plainParameters are the strings that rules read, and that hold no credential in any scaler.
+const plainParameters = "alignmentAligner cloud enableTLS identityOwner metricAggregationInterval metricAggregationTimespan " +
+	"mode operation podSelector port ports queryType resourceURI scheme sslmode type version"
 
 // Shareable returns what a dump keeps of a parameter's value: as much as the checks read,
 // and a mask in place of whatever may be a credential.
@@ -27,26 +32,52 @@ func Shareable(triggerType, name, value string) string {
 			return value
 		}
 	case hasWord(r.address, name):
-		addresses := strings.Split(value, ",")
-		for i, address := range addresses {
-			addresses[i] = shareableAddress(strings.TrimSpace(address))
-		}
-		return strings.Join(addresses, ",")
-	case hasWord(r.target, name), hasWord(r.activation, name), triggerType == "cron",
-		slices.ContainsFunc(describedParameters(triggerType), func(p parameter) bool { return p.name == name && p.allowed != "" }):
+		return shareableAddresses(value)
+	case strings.HasPrefix(triggerType, "external"): // The metadata may mean anything.
+	case hasWord(r.target, name), hasWord(r.activation, name), triggerType == "prometheus" && name == "query", isPlain(triggerType, name):
 		return value
 	}
-	return redact.Mask
+	return mask
 }
 
-func shareableAddress(address string) string {
-	if hostAndPort.MatchString(address) {
-		return address
+// isPlain reports whether some release reads the parameter as a number, a switch or one of a few words.
+func isPlain(triggerType, name string) bool {
+	for _, s := range releasesOf(triggerType) {
+		for _, p := range s.parameters {
+			free := p.goType == "string" || p.goType == "[]string" || p.goType == "map[string]string" || p.goType == "url.Values"
+			if slices.Contains(p.names, name) && (!free || len(p.enum) > 0 || triggerType == "cron" || hasWord(plainParameters, name)) {
+				return true
+			}
+		}
 	}
-	if u, err := url.Parse(address); err == nil && u.Host != "" {
-		return u.Scheme + "://" + u.Host
+	return false
+}
+
+// shareableAddresses keeps schemes, hosts and ports.
+func shareableAddresses(list string) string {
+	addresses := splitList(list, "")
+	if strings.ContainsAny(list, "@?") {
+		addresses = []string{strings.TrimSpace(list)} // a comma may be part of a password or a query
 	}
-	return redact.Mask
+	for i, address := range addresses {
+		u, err := url.Parse(address)
+		switch {
+		case plainAddress.MatchString(address) && (i == 0 || !strings.Contains(addresses[0], "://")):
+		case err == nil && u.Scheme != "" && u.Host != "" && strings.Contains(address, "@") == (u.User != nil):
+			addresses[i] = u.Scheme + "://" + u.Host + shareablePath(u.Path)
+		default:
+			return mask
+		}
+	}
+	return strings.Join(addresses, ",")
+}
+
+func shareablePath(path string) string {
+	known := queryEndpoint.FindString(path)
+	if path == known || path == "/" {
+		return path
+	}
+	return "/" + mask + known
 }
 
 func hasWord(words, word string) bool {

@@ -1,29 +1,17 @@
 // Package scalers knows KEDA's trigger types and their parameters.
 //
-// The facts come from the schema that KEDA publishes. It describes one release and leaves out
-// what scalers read by hand, so a name that is merely unknown is never reported, and what is
-// said about another release is marked as less than certain.
+// The facts come from the Go types and tags in KEDA's modules (parameters.tsv), from notes on the
+// other releases (history.tsv), and from the scalers' own validation (rules*.go).
 package scalers
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/kedahealth/kedahealth/internal/spelling"
 )
-
-//go:generate go run ./gen -module ../../../e2e/tools/keda -out table_gen.go
-
-// Problem is something about a trigger that keeps KEDA from building its scaler.
-type Problem struct {
-	// Parameter is the metadata key at fault, or the one that is missing. It is empty for the type and the metricType.
-	Parameter string
-	// Certain is set when KEDA is sure to refuse the trigger. Otherwise it deserves a warning only.
-	Certain bool
-	Message string
-	Fix     string
-}
 
 // firstMinor is the 2.x release that added a trigger type, or 0 for those that 2.7 had.
 func firstMinor(triggerType string) int {
@@ -87,7 +75,7 @@ func CheckType(triggerType string, minor int) (Problem, bool) {
 			Fix:     `Move to the "nats-jetstream" trigger.`,
 		}, true
 	}
-	if slices.Contains(describedTypes(), triggerType) {
+	if scalersByType()[triggerType] != nil {
 		first := firstMinor(triggerType)
 		if minor == 0 || minor >= first {
 			return Problem{}, false
@@ -99,7 +87,7 @@ func CheckType(triggerType string, minor int) (Problem, bool) {
 		}, true
 	}
 	problem := Problem{
-		Certain: minor <= describedMinor, // A later release may have added it.
+		Certain: minor <= newestMinor, // A later release may have added it.
 		Message: fmt.Sprintf("KEDA has no trigger type %q", triggerType),
 		Fix:     "Use one of the types at https://keda.sh/docs/latest/scalers/.",
 	}
@@ -130,4 +118,11 @@ func Suggest(triggerType string, minor int) string {
 // IsPlaceholder recognises a value that a tool fills in later, such as Flux's ${VAR}.
 func IsPlaceholder(value string) bool {
 	return strings.Contains(value, "${") || strings.Contains(value, "{{")
+}
+
+var otherPlaceholder = regexp.MustCompile(`\$\(\w+\)|\$[A-Z][A-Z0-9_]+|<[\w:/#. -]+>$|^<path:|#\{.+\}`)
+
+// isUnfilled also knows the forms of envsubst, kustomize's vars and secret plugins, which are common in a trigger's values.
+func isUnfilled(value string) bool {
+	return IsPlaceholder(value) || strings.ContainsAny(value, "$<#") && otherPlaceholder.MatchString(value) || strings.HasPrefix(value, "__") && strings.HasSuffix(value, "__")
 }

@@ -1,0 +1,201 @@
+package scalers
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// rulesByType holds what each scaler demands beyond its tags, as its Validate method and its constructor do.
+var rulesByType = map[string]func(*check){
+	"activemq":               activeMQRules,
+	"apache-kafka":           apacheKafkaRules,
+	"arangodb":               loginRules,
+	"artemis-queue":          artemisRules,
+	"aws-cloudwatch":         cloudWatchRules,
+	"aws-dynamodb":           dynamoDBRules,
+	"aws-dynamodb-streams":   awsRules,
+	"aws-kinesis-stream":     awsRules,
+	"aws-sqs-queue":          sqsRules,
+	"azure-app-insights":     appInsightsRules,
+	"azure-blob":             azureStorageRules,
+	"azure-data-explorer":    azureApplicationRules,
+	"azure-eventhub":         eventHubRules,
+	"azure-log-analytics":    azureApplicationRules,
+	"azure-monitor":          azureMonitorRules,
+	"azure-pipelines":        azurePipelinesRules,
+	"azure-queue":            azureStorageRules,
+	"azure-servicebus":       serviceBusRules,
+	"cassandra":              cassandraRules,
+	"clickhouse":             clickHouseRules,
+	"couchdb":                couchDBRules,
+	"cpu":                    resourceRules,
+	"cron":                   cronRules,
+	"datadog":                datadogRules,
+	"dynatrace":              dynatraceRules,
+	"elasticsearch":          elasticsearchRules,
+	"etcd":                   etcdRules,
+	"gcp-cloudtasks":         gcpRules,
+	"gcp-pubsub":             pubSubRules,
+	"gcp-stackdriver":        stackdriverRules,
+	"gcp-storage":            gcpStorageRules,
+	"github-runner":          gitHubRules,
+	"graphite":               graphiteRules,
+	"ibmmq":                  ibmMQRules,
+	"influxdb":               influxDBRules,
+	"kafka":                  kafkaRules,
+	"kubernetes-resource":    kubernetesResourceRules,
+	"kubernetes-workload":    workloadRules,
+	"loki":                   loginRules,
+	"memory":                 resourceRules,
+	"metrics-api":            metricsAPIRules,
+	"mongodb":                mongoDBRules,
+	"mssql":                  msSQLRules,
+	"mysql":                  mySQLRules,
+	"nats-jetstream":         jetStreamRules,
+	"nsq":                    nsqRules,
+	"opensearch":             openSearchRules,
+	"postgresql":             postgreSQLRules,
+	"prometheus":             prometheusRules,
+	"pulsar":                 pulsarRules,
+	"rabbitmq":               rabbitMQRules,
+	"redis":                  redisRules,
+	"redis-cluster":          redisRules,
+	"redis-cluster-streams":  redisStreamsRules,
+	"redis-sentinel":         redisRules,
+	"redis-sentinel-streams": redisStreamsRules,
+	"redis-streams":          redisStreamsRules,
+	"solace-event-queue":     solaceRules,
+	"temporal":               temporalRules,
+}
+
+// TypesWithRules lists the trigger types that have rules across their parameters, sorted.
+func TypesWithRules() []string { return slices.Sorted(maps.Keys(rulesByType)) }
+
+// is reports whether a parameter surely has one of these values.
+func (c *check) is(name string, texts ...string) bool {
+	v := c.get(name)
+	return v.known() && slices.Contains(texts, v.text)
+}
+
+// isOn reports whether a switch is surely on.
+func (c *check) isOn(name string) bool {
+	on, _ := strconv.ParseBool(c.get(name).text)
+	return on
+}
+
+// isOff reports whether a switch is surely off.
+func (c *check) isOff(name string) bool {
+	v := c.get(name)
+	on, err := strconv.ParseBool(v.text)
+	return v.presence == absent || err == nil && !on
+}
+
+func (c *check) number(name string) (float64, bool) {
+	return Setting{Value: c.get(name).text}.Number()
+}
+
+func (c *check) isAbove(name string, limit float64) bool {
+	n, ok := c.number(name)
+	return ok && n > limit
+}
+
+func (c *check) atLeast(least float64, names ...string) {
+	for _, name := range names {
+		if n, ok := c.number(name); ok && n < least {
+			c.refuse(name, fmt.Sprintf("%s, which must be at least %v", c.has(c.get(name)), least), fmt.Sprintf("Raise %s.", name))
+		}
+	}
+}
+
+// need demands parameters. The reason continues "needs the parameter x".
+func (c *check) need(reason string, names ...string) {
+	for _, name := range names {
+		if p := c.scaler.parameter(name); p != nil && c.lookUp(p).presence == absent {
+			c.add(c.missing(p, reason))
+		}
+	}
+}
+
+// needWith demands parameters because another is set.
+func (c *check) needWith(cause string, names ...string) {
+	v := c.get(cause)
+	for _, name := range names {
+		if p := c.scaler.parameter(name); p != nil && v.given() && c.lookUp(p).presence == absent {
+			problem := c.missing(p, "beside "+cause)
+			problem.Certain = v.presence >= hidden
+			c.add(problem)
+		}
+	}
+}
+
+// needWithout demands parameters unless another replaces them all.
+func (c *check) needWithout(replacement string, names ...string) {
+	if !c.get(replacement).unset() {
+		return
+	}
+	if slices.ContainsFunc(names, func(name string) bool { return !c.get(name).unset() }) {
+		c.need("unless it has "+replacement, names...)
+	} else {
+		c.need("or else "+strings.Join(names, ", "), replacement)
+	}
+}
+
+func (c *check) together(a, b string) {
+	c.needWith(a, b)
+	c.needWith(b, a)
+}
+
+// oneOf demands at least one of the parameters that the release has.
+func (c *check) oneOf(names ...string) {
+	names = slices.DeleteFunc(names, func(name string) bool { return c.scaler.parameter(name) == nil })
+	if len(names) == 0 || slices.ContainsFunc(names, func(name string) bool { return !c.get(name).unset() }) {
+		return
+	}
+	// Name the one that the user seems to have tried.
+	first := max(0, slices.IndexFunc(names, func(name string) bool { return c.missing(c.scaler.parameter(name), "").Parameter != name }))
+	name, reason := names[first], ""
+	if others := slices.Delete(names, first, first+1); len(others) > 0 {
+		reason = "or " + strings.Join(others, " or ")
+	}
+	c.need(reason, name)
+}
+
+func (c *check) notBoth(a, b string) { c.conflict(c.get(a), c.get(b)) }
+
+func (c *check) conflict(a, b value) {
+	if a.given() && b.given() {
+		c.add(Problem{
+			Parameter: b.key, Certain: a.presence >= hidden && b.presence >= hidden,
+			Message: fmt.Sprintf("cannot have both %s and %s", a.key, b.key), Fix: "Remove one of them.",
+		})
+	}
+}
+
+// notInBoth refuses a setting that is in the metadata and in the authentication too.
+func (c *check) notInBoth(key, authName string) {
+	if c.in(metadata, key).presence >= hidden && c.in(auth, authName).given() {
+		c.add(Problem{
+			Parameter: key, Message: fmt.Sprintf("cannot have %s in its metadata and %s in its authentication", key, authName),
+			Fix: "Remove one of them.",
+		})
+	}
+}
+
+// oneOfFolded refuses a value that is none of these in any case.
+func (c *check) oneOfFolded(name string, allowed ...string) {
+	v := c.get(name)
+	if v.presence == written && !slices.ContainsFunc(allowed, func(word string) bool { return strings.EqualFold(word, v.text) }) {
+		c.refuse(name, c.has(v)+", which is not allowed", "Use one of: "+strings.Join(allowed, ", ")+".")
+	}
+}
+
+// identity is the provider of the pod identity, or "" for none. It is not known if the authentication could not be read.
+func (c *check) identity() (provider string, known bool) {
+	if c.Auth.Identity == "none" {
+		return "", true
+	}
+	return c.Auth.Identity, c.Auth.Identity != "" && !isUnfilled(c.Auth.Identity) || c.Auth.Identity == "" && !c.Auth.Unknown
+}

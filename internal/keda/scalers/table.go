@@ -1,0 +1,226 @@
+package scalers
+
+import (
+	_ "embed"
+	"maps"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+//go:generate go run ../gen -out ..
+
+// generated has a row for each parameter of each scaler, in the releases that are Go modules.
+// The parameter "*" marks a scaler that had no tags yet.
+//
+//go:embed parameters.tsv
+var generated string
+
+// history corrects those rows for the other releases, and adds what tags do not show.
+// Its facts are the limits that (*parameter).set knows, "absent" and "untagged".
+//
+//go:embed history.tsv
+var history string
+
+// The range of 2.x releases that the tables describe, and the first in which a scaler had tags.
+const (
+	oldestMinor = 7
+	firstTagged = 15
+	newestMinor = 21
+)
+
+// source is a place that a parameter may come from.
+type source string
+
+const (
+	metadata source = "metadata"
+	env      source = "env" // the variable of the container that the metadata key <name>FromEnv names
+	auth     source = "auth"
+)
+
+const fromEnv = "FromEnv"
+
+type parameter struct {
+	names     []string
+	goType    string
+	from      []source // the first that has a value counts
+	required  bool
+	byDefault string
+	enum      []string
+	exclusive []string // values of which a list may hold only one
+	separator string   // of a list, if it is not a comma
+	ranges    string   // what stands between the ends of a range, in a list of numbers
+	refused   bool     // setting it is an error
+	successor string
+	lenient   bool // a bad value is replaced by the default
+}
+
+func (p *parameter) set(fact string) {
+	key, value, _ := strings.Cut(fact, "=")
+	list := strings.FieldsFunc(value, func(r rune) bool { return r == ';' })
+	switch key {
+	case "type":
+		p.goType = value
+	case "from":
+		p.from = nil
+		for _, name := range list {
+			p.from = append(p.from, source(name))
+		}
+	case "required", "optional":
+		p.required = key == "required"
+		p.byDefault = ""
+	case "refused", "accepted":
+		p.refused = key == "refused"
+	case "default":
+		p.byDefault = value
+	case "enum":
+		p.enum = list
+	case "exclusiveSet":
+		p.exclusive = list
+	case "separator":
+		p.separator = value
+	case "range":
+		p.ranges = value
+	case "successor":
+		p.successor = value
+	case "lenient":
+		p.lenient = true
+	default:
+		panic("unknown fact about a parameter: " + fact) // the tests load every table
+	}
+}
+
+func (p *parameter) reads(from source) bool { return slices.Contains(p.from, from) }
+
+// scaler is a trigger type in one release.
+type scaler struct {
+	parameters []*parameter
+	// untagged is set if it parsed its parameters by hand, with strconv.
+	untagged bool
+}
+
+// parameter returns nil for a name that the scaler does not read.
+func (s *scaler) parameter(name string) *parameter {
+	for _, p := range s.parameters {
+		if !p.refused && slices.Contains(p.names, name) {
+			return p
+		}
+	}
+	return nil
+}
+
+// scalersByType holds, for each trigger type, a function that builds it for every release, once.
+var scalersByType = sync.OnceValue(func() map[string]func() map[int]*scaler {
+	rows := map[string][][]string{}
+	for _, row := range cells(generated) {
+		rows[row[0]] = append(rows[row[0]], row)
+	}
+	corrections := cells(history)
+	byType := map[string]func() map[int]*scaler{}
+	for name := range rows {
+		byType[name] = sync.OnceValue(func() map[int]*scaler {
+			own := slices.DeleteFunc(slices.Clone(corrections), func(row []string) bool { return !matchesAny(row[0], name) })
+			releases := map[int]*scaler{}
+			for minor := max(oldestMinor, firstMinor(name)); minor <= newestMinor; minor++ {
+				if s := standIn(rows[name], minor); s != nil {
+					s.correct(own, minor)
+					releases[minor] = s
+				}
+			}
+			return releases
+		})
+	}
+	return byType
+})
+
+func describedTypes() []string { return slices.Sorted(maps.Keys(scalersByType())) }
+
+// releasesOf describes a trigger type in each release that has it. It is empty if no release gave it tags.
+func releasesOf(triggerType string) map[int]*scaler {
+	if build := scalersByType()[triggerType]; build != nil {
+		return build()
+	}
+	return nil
+}
+
+func cells(table string) [][]string {
+	var rows [][]string
+	for line := range strings.Lines(table) {
+		if line = strings.TrimSpace(line); line != "" && !strings.HasPrefix(line, "#") {
+			rows = append(rows, strings.Split(line, "\t"))
+		}
+	}
+	return rows
+}
+
+// standIn builds a scaler from the first module, at or after a release, in which it has tags.
+func standIn(rows [][]string, minor int) *scaler {
+	s := &scaler{untagged: minor < firstTagged}
+	for module := minor; module <= newestMinor; module++ {
+		for _, row := range rows {
+			switch {
+			case !slices.Contains(strings.Split(row[2], ","), strconv.Itoa(module)):
+			case row[1] == "*":
+				s.untagged = true
+			default:
+				p := &parameter{names: strings.Split(row[1], ";"), goType: row[3]}
+				for fact := range strings.FieldsSeq("from=" + strings.Join(row[4:], " ")) {
+					p.set(fact)
+				}
+				s.parameters = append(s.parameters, p)
+			}
+		}
+		if s.parameters != nil {
+			return s
+		}
+	}
+	return nil
+}
+
+func (s *scaler) correct(rows [][]string, minor int) {
+	for _, row := range rows {
+		names, facts := row[1], row[3]
+		named := func(name string) bool { return matchesAny(names, name) }
+		switch {
+		case !inRange(row[2], minor):
+		case facts == "untagged":
+			s.untagged = true
+		case facts == "absent":
+			s.parameters = slices.DeleteFunc(s.parameters, func(p *parameter) bool {
+				p.names = slices.DeleteFunc(p.names, named)
+				return len(p.names) == 0
+			})
+		default:
+			known := slices.ContainsFunc(s.parameters, func(p *parameter) bool { return slices.ContainsFunc(p.names, named) })
+			if !known && strings.HasPrefix(facts, "from=") {
+				s.parameters = append(s.parameters, &parameter{names: []string{names}, goType: "string"})
+			}
+			for _, p := range s.parameters {
+				if slices.ContainsFunc(p.names, named) {
+					for fact := range strings.FieldsSeq(facts) {
+						p.set(fact)
+					}
+				}
+			}
+		}
+	}
+}
+
+func matchesAny(patterns, name string) bool {
+	for pattern := range strings.SplitSeq(patterns, ",") {
+		if matched, _ := path.Match(pattern, name); matched {
+			return true
+		}
+	}
+	return false
+}
+
+// inRange reads "17", "7-16" and "18-".
+func inRange(releases string, minor int) bool {
+	from, to, isRange := strings.Cut(releases, "-")
+	first, _ := strconv.Atoi(from)
+	last, err := strconv.Atoi(to)
+	return minor == first || isRange && minor > first && (err != nil || minor <= last)
+}

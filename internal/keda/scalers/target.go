@@ -1,0 +1,154 @@
+package scalers
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/kedahealth/kedahealth/internal/spelling"
+)
+
+const (
+	utilization  = "Utilization"
+	averageValue = "AverageValue"
+	totalValue   = "Value"
+)
+
+// IsResource reports whether the trigger is cpu or memory, which the HPA reads without KEDA.
+func (t Trigger) IsResource() bool { return t.Type == "cpu" || t.Type == "memory" }
+
+// checkMetricType covers external metrics. KEDA copies the field into the HPA as it is.
+func (c *check) checkMetricType() {
+	if c.IsResource() || c.Type == "pulsar" || c.Type == "splunk-observability" || isUnfilled(c.MetricType) {
+		return // Those two never look at it.
+	}
+	switch {
+	case c.MetricType == "", c.MetricType == averageValue:
+	case c.MetricType == utilization:
+		c.refuse("", "cannot have metricType Utilization, which is for cpu and memory", "Use AverageValue or Value.")
+	case c.InScaledJob:
+		c.warn("", fmt.Sprintf("has metricType %q, but a ScaledJob counts Jobs from an AverageValue target alone, so it starts none", c.MetricType),
+			"Remove metricType.")
+	case c.InFormula:
+	case c.MetricType != totalValue:
+		fix := "Use AverageValue or Value."
+		if meant := spelling.Closest(c.MetricType, []string{averageValue, totalValue}); meant != "" {
+			fix = fmt.Sprintf("Set metricType to %s.", meant)
+		}
+		c.add(Problem{
+			Effect: NoHPA, Certain: true, Fix: fix,
+			Message: fmt.Sprintf("has metricType %q, which KEDA copies into the HPA, and the API server refuses", c.MetricType),
+		})
+	case c.Type == "cron":
+		c.warn("", "has metricType Value, so the HPA multiplies the replicas by desiredReplicas again and again, up to the maximum",
+			"Remove metricType.")
+	}
+}
+
+// checkTarget finds a target that is absent or not positive. A scaler may take it; the HPA does not.
+func (c *check) checkTarget() {
+	if c.InFormula || c.IsResource() {
+		return
+	}
+	var last *parameter
+	for name := range strings.FieldsSeq(c.targetNames()) {
+		p := c.scaler.parameter(name)
+		if p == nil {
+			continue
+		}
+		v := c.lookUp(p)
+		n, err := strconv.ParseFloat(v.text, 64)
+		switch {
+		case v.presence == written && err == nil:
+			c.checkTargetValue(v, n)
+			return
+		case v.presence >= possible, v.presence == defaulted && n > 0:
+			return
+		}
+		last = p
+	}
+	// A ScaledJob with no target fails only in those scalers that insist on one.
+	if last != nil && !last.required && c.Type != "rabbitmq" {
+		problem := c.missing(last, "as its target")
+		problem.Certain = !c.InScaledJob || c.Type != "openstack-metric" && c.Type != "influxdb"
+		c.add(problem)
+	}
+}
+
+// targetNames narrows the target of a Redis stream to the one of three that is in use.
+func (c *check) targetNames() string {
+	switch names := rolesByType[c.Type].target; {
+	case names != redisStreamsTarget:
+		return names
+	case c.get("consumerGroup").unset():
+		return "streamLength"
+	case c.isAbove("lagCount", 0) || !c.get("lagCount").known():
+		return "lagCount"
+	}
+	return "pendingEntriesCount"
+}
+
+func (c *check) checkTargetValue(v value, n float64) {
+	const smallest = 0.001 // KEDA keeps thousandths, and since 2.21 rounds to them
+	switch {
+	case n >= smallest, n > smallest/2 && c.minor >= 21, n == 0 && c.Type == "rabbitmq": // it takes 0 for unset
+	case c.InScaledJob:
+		c.warn(v.key, c.has(v)+", and KEDA starts no Job for a target that is not above 0", "Set the amount of work for one Job, such as 1.")
+	default:
+		c.add(Problem{
+			Parameter: v.key, Effect: NoHPA, Certain: true,
+			Message: c.has(v) + ", but an HPA's target must be at least 0.001",
+			Fix:     "Set the value that one replica should handle. To scale up from zero on any value, leave the activation threshold at 0.",
+		})
+	}
+}
+
+func resourceRules(c *check) {
+	metricType, v := c.MetricType, c.get("value")
+	old := c.get("type")
+	switch {
+	case old.given() && metricType != "" && c.minor < 16:
+		c.refuse("type", "has both metadata.type and metricType", "Remove metadata.type.")
+	case old.given():
+		metricType = old.text
+	}
+	switch {
+	case c.InScaledJob:
+		c.warn("", "does nothing in a ScaledJob, which has no HPA", "Remove the trigger.")
+	case metricType == utilization && v.presence == written:
+		if n, err := strconv.ParseInt(v.text, 10, 32); err != nil {
+			c.refuse("value", c.has(v)+", which is not a whole number",
+				`Write a percentage without its sign, such as "60", or use metricType AverageValue for a quantity.`)
+		} else if n <= 0 {
+			c.add(Problem{Parameter: "value", Effect: NoHPA, Certain: true, Message: c.has(v) + ", but an HPA's target must be above 0", Fix: `Write a percentage, such as "60".`})
+		}
+	case metricType == averageValue && v.presence == written:
+		c.checkQuantity(v)
+	case metricType == utilization, metricType == averageValue, isUnfilled(metricType), c.Metadata["type"] != "":
+	case c.Metadata["metricType"] != "":
+		c.refuse("metricType", "has metricType under its metadata; it belongs beside the trigger's type", "Move metricType out of metadata.")
+	default:
+		c.refuse("", "needs a metricType of Utilization or AverageValue", "Set metricType beside the trigger's type.")
+	}
+}
+
+func (c *check) checkQuantity(v value) {
+	const (
+		mebibyte  = 1 << 20
+		manyCores = 30
+	)
+	example := map[string]string{"cpu": `"500m"`, "memory": `"512Mi"`}[c.Type]
+	fix := "Write a Kubernetes quantity, such as " + example + ", or use metricType Utilization for a percentage."
+	switch quantity, err := resource.ParseQuantity(v.text); {
+	case err != nil:
+		c.refuse(v.key, c.has(v)+", which is not a quantity; KEDA's operator panics on it", fix)
+	case quantity.Sign() <= 0:
+		c.add(Problem{Parameter: v.key, Effect: NoHPA, Certain: true, Message: c.has(v) + ", but an HPA's target must be above 0", Fix: fix})
+	case c.Type == "memory" && quantity.CmpInt64(mebibyte) < 0:
+		c.warn(v.key, c.has(v)+", which is less than a mebibyte for each pod, so the workload stays at its maximum", fix)
+	case c.Type == "cpu" && quantity.CmpInt64(manyCores) >= 0:
+		c.warn(v.key, c.has(v)+", which as an AverageValue means that many whole cores for each pod", fix)
+	}
+}

@@ -1,0 +1,224 @@
+package scalers
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Trigger is one entry of spec.triggers, with what is known of its surroundings.
+type Trigger struct {
+	Type       string
+	MetricType string
+	Metadata   map[string]string
+	// Auth is what its authenticationRef supplies. The zero value means that it has none.
+	Auth Auth
+	// HasEnv reports whether the scaled container defines a variable. Nil means unknown.
+	HasEnv func(name string) bool
+	// InFormula is set if its ScaledObject has scalingModifiers, whose target replaces the trigger's.
+	InFormula bool
+	// InScaledJob is set if it belongs to a ScaledJob, which has no HPA.
+	InScaledJob bool
+}
+
+// Effect is what a problem does to a trigger.
+type Effect uint8
+
+const (
+	// NotBuilt means that KEDA refuses to build the scaler.
+	NotBuilt Effect = iota
+	// NoHPA means that the API server refuses the HPA that KEDA makes from it.
+	NoHPA
+	// NotRead means that every attempt to read the metric fails.
+	NotRead
+	// Ineffective means that KEDA runs, and the setting does nothing, or not what it seems to.
+	Ineffective
+	// Remark is for what is probably harmless, or rests on a guess.
+	Remark
+)
+
+// Fails reports whether the effect keeps the trigger from working at all.
+func (e Effect) Fails() bool { return e <= NotRead }
+
+// Problem is something wrong with a trigger.
+type Problem struct {
+	// Parameter is the metadata key at fault, or the one that is missing. It is empty for the type and the metricType.
+	Parameter string
+	Effect    Effect
+	// Certain is set when the trigger is sure to fail. Otherwise it deserves a warning at most.
+	Certain bool
+	Message string
+	Fix     string
+}
+
+// CheckParameters finds what KEDA 2.minor refuses, cannot use or ignores in a trigger, worst first.
+// A minor of 0 means that the release is unknown: then only what fails in every release is certain.
+// A type that CheckType rejects has no problems here.
+func CheckParameters(t Trigger, minor int) []Problem {
+	if minor != 0 {
+		return checkRelease(t, min(minor, newestMinor))
+	}
+	problems := checkRelease(t, newestMinor)
+	if len(problems) == 0 {
+		return nil
+	}
+	for older := range releasesOf(t.Type) {
+		then := checkRelease(t, older)
+		for i, p := range problems {
+			problems[i].Certain = p.Certain && slices.ContainsFunc(then, func(q Problem) bool { return q.Certain && q.Parameter == p.Parameter })
+		}
+	}
+	return problems
+}
+
+// Needs reports whether the trigger surely fails if its authentication gives an empty value for these parameters.
+func Needs(t Trigger, minor int, parameters ...string) bool {
+	with := CheckParameters(t, minor)
+	t.Auth.Parameters = slices.DeleteFunc(slices.Clone(t.Auth.Parameters), func(name string) bool { return slices.Contains(parameters, name) })
+	return slices.ContainsFunc(CheckParameters(t, minor), func(p Problem) bool { return p.Certain && !slices.Contains(with, p) })
+}
+
+// check is the state of checking one trigger against one release.
+type check struct {
+	Trigger
+	scaler   *scaler
+	minor    int
+	problems []Problem
+}
+
+func checkRelease(t Trigger, minor int) []Problem {
+	c := &check{Trigger: t, scaler: releasesOf(t.Type)[minor], minor: minor}
+	if c.scaler == nil {
+		return nil
+	}
+	for _, p := range c.scaler.parameters {
+		c.checkParameter(p)
+	}
+	if rules := rulesByType[t.Type]; rules != nil {
+		rules(c)
+	}
+	c.checkMetricType()
+	c.checkTarget()
+	c.checkAddress()
+	c.checkUnread()
+	slices.SortStableFunc(c.problems, func(a, b Problem) int { return cmp.Compare(a.Effect, b.Effect) })
+	return c.problems
+}
+
+// add records a problem. Its message continues "the <type> trigger". A parameter has only its worst problem,
+// and of equal ones the first, so a rule need not ask whether the value that it reads was valid.
+func (c *check) add(p Problem) {
+	if !strings.HasPrefix(p.Message, "'") {
+		p.Message = " " + p.Message
+	}
+	p.Message = "the " + c.Type + " trigger" + p.Message
+	switch i := c.problemWith(p.Parameter); {
+	case i < 0:
+		c.problems = append(c.problems, p)
+	case p.Certain && !c.problems[i].Certain:
+		c.problems[i] = p
+	}
+}
+
+func (c *check) problemWith(parameter string) int {
+	return slices.IndexFunc(c.problems, func(p Problem) bool { return p.Parameter == parameter })
+}
+
+func (c *check) refuse(parameter, message, fix string) {
+	c.add(Problem{Parameter: parameter, Certain: true, Message: message, Fix: fix})
+}
+
+func (c *check) warn(parameter, message, fix string) {
+	c.add(Problem{Parameter: parameter, Effect: Ineffective, Message: message, Fix: fix})
+}
+
+// presence is how much is known of a parameter's value.
+type presence uint8
+
+const (
+	absent    presence = iota // not set, and it has no default
+	defaulted                 // not set, and the text is the default
+	possible                  // an authentication that could not be read may set it
+	supplied                  // set to something that cannot be seen, which might turn out empty
+	hidden                    // written in the metadata, and masked in a dump
+	written                   // written in the metadata
+)
+
+type value struct {
+	presence
+	key  string // the metadata key that sets it, or else its name
+	text string
+}
+
+func (v value) unset() bool { return v.presence <= defaulted }
+func (v value) given() bool { return v.presence >= supplied }
+func (v value) known() bool { return v.presence == written || v.unset() }
+
+// get finds a parameter's value as KEDA does. One that the release does not read is absent.
+func (c *check) get(name string) value {
+	if p := c.scaler.parameter(name); p != nil {
+		return c.lookUp(p)
+	}
+	return value{key: name}
+}
+
+func (c *check) lookUp(p *parameter) value {
+	overridable := false
+	for _, from := range p.from {
+		for _, name := range p.names {
+			v := c.in(from, name)
+			if v.given() {
+				if overridable {
+					v.presence, v.text = supplied, ""
+				}
+				return v
+			}
+			overridable = overridable || v.presence == possible
+		}
+	}
+	switch {
+	case overridable:
+		return value{presence: possible, key: p.names[0]}
+	case p.byDefault != "":
+		return value{presence: defaulted, key: p.names[0], text: p.byDefault}
+	}
+	return value{key: p.names[0]}
+}
+
+// in looks for a name in one place.
+func (c *check) in(from source, name string) value {
+	v := value{key: name}
+	switch from {
+	case metadata:
+		switch text := strings.TrimSpace(c.Metadata[name]); {
+		case text == "":
+		case text == mask:
+			v.presence = hidden
+		case isUnfilled(text):
+			v.presence = supplied
+		default:
+			v.presence, v.text = written, text
+		}
+	case env:
+		variable := c.Metadata[name+fromEnv]
+		if variable != "" && (c.HasEnv == nil || variable == mask || isUnfilled(variable) || c.HasEnv(variable)) {
+			v.presence, v.key = supplied, name+fromEnv
+		}
+	case auth:
+		if slices.Contains(c.Auth.Parameters, name) {
+			v.presence = supplied
+		} else if c.Auth.Unknown {
+			v.presence = possible
+		}
+	}
+	return v
+}
+
+// has begins a message about a value, which it quotes only as far as a dump would keep it.
+func (c *check) has(v value) string {
+	if shown := Shareable(c.Type, v.key, v.text); shown != mask && shown != "" {
+		return fmt.Sprintf("has %s %q", v.key, shown)
+	}
+	return "has a value for " + v.key
+}

@@ -1,0 +1,129 @@
+package scalers
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/kedahealth/kedahealth/internal/spelling"
+)
+
+// rightPlaces says where the fields belong that people put under a trigger's metadata.
+var rightPlaces = map[string]string{
+	"metricType":                 "beside the trigger's type",
+	"useCachedMetrics":           "beside the trigger's type",
+	"authenticationRef":          "beside the trigger's type",
+	"minReplicaCount":            "in spec",
+	"maxReplicaCount":            "in spec",
+	"idleReplicaCount":           "in spec",
+	"pollingInterval":            "in spec",
+	"cooldownPeriod":             "in spec",
+	"initialCooldownPeriod":      "in spec",
+	"minReplicas":                "in spec, as minReplicaCount",
+	"maxReplicas":                "in spec, as maxReplicaCount",
+	"failureThreshold":           "in spec.fallback",
+	"stabilizationWindowSeconds": "in spec.advanced.horizontalPodAutoscalerConfig.behavior",
+	"envSourceContainerName":     "in the ScaledObject's scaleTargetRef, or the ScaledJob's spec",
+}
+
+// readsKey reports whether the scaler looks at a key of the metadata.
+func (s *scaler) readsKey(key string) bool {
+	name, isVariable := strings.CutSuffix(key, fromEnv)
+	return slices.ContainsFunc(s.parameters, func(p *parameter) bool {
+		prefix, isPattern := strings.CutSuffix(p.names[0], "*")
+		return p.reads(metadata) && (slices.Contains(p.names, key) || isPattern && strings.HasPrefix(key, prefix)) ||
+			isVariable && p.reads(env) && slices.Contains(p.names, name)
+	})
+}
+
+// checkUnread explains each key of the metadata that KEDA passes over without a word.
+func (c *check) checkUnread() {
+	if strings.HasPrefix(c.Type, "external") {
+		return // The rest of the metadata belongs to the user's own scaler.
+	}
+	var unread []string
+	for key, text := range c.Metadata {
+		// Most scalers once took a metricName, which only named the metric.
+		if key != "metricName" && strings.TrimSpace(text) != "" && !isUnfilled(key) && !c.scaler.readsKey(key) {
+			unread = append(unread, key)
+		}
+	}
+	slices.Sort(unread)
+	for _, key := range unread {
+		c.explainUnread(key)
+	}
+}
+
+func (c *check) explainUnread(key string) {
+	ignores := fmt.Sprintf("ignores %q", key)
+	if place := rightPlaces[key]; place != "" {
+		c.warn(key, fmt.Sprintf("%s under its metadata; it belongs %s", ignores, place), fmt.Sprintf("Move %s out of metadata, and put it %s.", key, place))
+		return
+	}
+	releases := releasesOf(c.Type)
+	for later := c.minor + 1; later <= newestMinor; later++ {
+		if releases[later].readsKey(key) {
+			c.warn(key, fmt.Sprintf("%s before KEDA 2.%d, and this is 2.%d", ignores, later, c.minor), fmt.Sprintf("Upgrade KEDA, or remove %s.", key))
+			return
+		}
+	}
+	if p := c.scaler.parameter(strings.TrimSuffix(key, fromEnv)); p != nil {
+		effect := Ineffective
+		if c.lookUp(p).presence >= possible {
+			effect = Remark // it has a value from elsewhere
+		}
+		c.add(Problem{Parameter: key, Effect: effect, Message: ignores + " in its metadata", Fix: "Remove it, and set " + p.places() + "."})
+		return
+	}
+	if meant := c.meantBy(key); meant != "" {
+		c.warn(key, fmt.Sprintf("%s; did you mean %q?", ignores, meant), fmt.Sprintf("Rename %q to %q.", key, meant))
+		return
+	}
+	for earlier := c.minor - 1; releases[earlier] != nil; earlier-- {
+		if releases[earlier].readsKey(key) {
+			ignores += fmt.Sprintf(" since KEDA 2.%d", earlier+1)
+			break
+		}
+	}
+	c.add(Problem{Parameter: key, Effect: Remark, Message: ignores, Fix: fmt.Sprintf("Remove %s.", key)})
+}
+
+// meantBy returns the unset parameter that a key which the scaler does not read was probably meant to be, or "".
+func (c *check) meantBy(key string) string {
+	if c.scaler.readsKey(key) || c.scaler.parameter(strings.TrimSuffix(key, fromEnv)) != nil || key == "metricName" {
+		return ""
+	}
+	var unset []string
+	for _, p := range c.scaler.parameters {
+		if p.refused || c.lookUp(p).given() {
+			continue
+		}
+		for _, name := range p.names {
+			if p.reads(metadata) {
+				unset = append(unset, name)
+			}
+			if p.reads(env) {
+				unset = append(unset, name+fromEnv)
+			}
+		}
+	}
+	if meant := spelling.Closest(key, unset); meant != "" {
+		return meant
+	}
+	// Each scaler has its own names for the target and the activation threshold, and people carry them over.
+	role := func(r roles) string { return r.target }
+	if strings.HasPrefix(key, "activation") {
+		role = func(r roles) string { return r.activation }
+	}
+	own := strings.Fields(role(rolesByType[c.Type]))
+	if len(own) == 0 || slices.ContainsFunc(own, func(name string) bool { return c.get(name).given() }) || !slices.Contains(unset, own[0]) {
+		return ""
+	}
+	for other := range maps.Values(rolesByType) {
+		if hasWord(role(other), key) {
+			return own[0]
+		}
+	}
+	return ""
+}
