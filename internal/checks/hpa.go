@@ -23,14 +23,15 @@ var hpaRefusal = regexp.MustCompile(`already exists|[Hh]orizontal[Pp]od[Aa]utosc
 var hpaRejected = Check{
 	Doc: Doc{
 		ID:      HPARejected,
-		Summary: "KEDA is not allowed to write the HPA",
-		Cause:   "Another HPA has its name, a policy or quota refuses it, or `horizontalPodAutoscalerConfig` is not valid for an HPA.",
-		Fix:     "Remove the obstacle that the error names, or set `spec.advanced.horizontalPodAutoscalerConfig.name` to a free name.",
+		Summary: "The API server refuses the HPA that KEDA makes",
+		Cause: "Another HPA has its name, a policy or quota refuses it, or the HPA is not valid: its `behavior` is out of range, " +
+			"a trigger's target is not above 0, or a `metricType` is misspelt. KEDA's CRD and webhook check none of these.",
+		Fix: "Correct the field that the finding names, remove the obstacle, or set `spec.advanced.horizontalPodAutoscalerConfig.name` to a free name.",
 	},
-	Stage: StageParameters, Supersedes: []string{TriggerConfig},
+	Stage: StageParameters, Static: true,
 	Run: func(f *diagnose.Facts) []Finding {
-		if f.HPA == nil || !f.BuildFailed() || !hpaRefusal.MatchString(f.Ready.Message) {
-			return nil
+		if found := hpaFaults(f); len(found) > 0 || f.HPA == nil || !hpaRefused(f) {
+			return found
 		}
 		return []Finding{{
 			Severity: report.Error, Symptom: true, Link: f.HPA,

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 
 	autoscalingv2 "k8s.io/api/autoscaling/v2"
@@ -13,6 +12,7 @@ import (
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/diagnose"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/keda/scalers"
 	"github.com/kedahealth/kedahealth/internal/object"
 )
 
@@ -111,18 +111,11 @@ func nameAndTarget(metric autoscalingv2.MetricSpec) (string, autoscalingv2.Metri
 	return "", autoscalingv2.MetricTarget{}
 }
 
-// thresholdParameters names the parameter that becomes the HPA's target, where a scaler has just one.
-var thresholdParameters = map[string]string{
-	"cpu": "value", "memory": "value", "prometheus": "threshold", "metrics-api": "targetValue", "kafka": "lagThreshold",
-	"redis": "listLength", "rabbitmq": "value", "aws-sqs-queue": "queueLength", "azure-queue": "queueLength",
-	"azure-servicebus": "messageCount", "kubernetes-workload": "value", "postgresql": "targetQueryValue",
-}
-
 func thresholdDifference(t *diagnose.Trigger, target autoscalingv2.MetricTarget) []string {
-	want, err := strconv.ParseFloat(t.Metadata[thresholdParameters[t.Type]], 64)
+	want, written := scalers.Trigger{Type: t.Type, Metadata: t.Metadata}.Target().Number()
 	var have float64
 	switch quantity := cmp.Or(target.AverageValue, target.Value); {
-	case err != nil:
+	case !written || want == 0:
 		return nil
 	case target.AverageUtilization != nil:
 		have = float64(*target.AverageUtilization)

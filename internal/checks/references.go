@@ -73,7 +73,8 @@ var configMapMissing = Check{
 	Run: func(f *diagnose.Facts) []Finding { return absentSources(f, object.ConfigMap) },
 }
 
-const keyCause = "KEDA reads an absent key as an empty value, without any error. The scaler then complains of a login or a parameter."
+const keyCause = "KEDA reads an absent key as an empty value, without any error. The scaler then complains of a login or a parameter. " +
+	"In a manifest it is an error only if the trigger cannot do without the parameter."
 
 var secretKeyMissing = Check{
 	Doc: Doc{
@@ -118,7 +119,7 @@ func addGap(f *diagnose.Facts, found []Finding, matters bool, n Finding) []Findi
 		return found
 	}
 	if !f.Live {
-		matters = !n.Link.Unchecked()
+		matters = !n.Link.Unchecked() && (!n.Link.Found() || isRequired(f, n.Link))
 	} else if matters {
 		n.Evidence = append(n.Evidence, f.Failure.Evidence...)
 	}

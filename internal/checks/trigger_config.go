@@ -2,11 +2,14 @@ package checks
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/kedahealth/kedahealth/internal/diagnose"
+	"github.com/kedahealth/kedahealth/internal/keda"
 	"github.com/kedahealth/kedahealth/internal/keda/scalers"
 	"github.com/kedahealth/kedahealth/internal/report"
+	"github.com/kedahealth/kedahealth/internal/tree"
 )
 
 // The ids of the findings about how a trigger is written.
@@ -14,12 +17,6 @@ const (
 	UnknownScaler = "unknown-scaler"
 	TriggerConfig = "trigger-config"
 )
-
-// ReadsParameter reports whether a check reads the value of a trigger's parameter,
-// other than to compare it with those that the scaler allows.
-func ReadsParameter(triggerType, name string) bool {
-	return strings.HasSuffix(name, diagnose.FromEnv) || thresholdParameters[triggerType] == name
-}
 
 var unknownScaler = Check{
 	Doc: Doc{
@@ -55,46 +52,111 @@ var unknownScaler = Check{
 var triggerConfig = Check{
 	Doc: Doc{
 		ID:      TriggerConfig,
-		Summary: "A trigger's parameter is missing, misspelt or not allowed",
+		Summary: "A trigger's parameter is missing, has a value that KEDA cannot use, or is ignored",
 		Cause: "A parameter may come from the trigger's `metadata`, from a variable of the container (`...FromEnv`) or from an " +
-			"authentication, and no webhook checks any of them. KEDA ignores a name that it does not know, so a misspelt " +
-			"optional parameter is a warning even on an object that works.",
-		Fix: "Set or rename the parameter that the finding names.",
+			"authentication, and no webhook checks any of them. It is an error where KEDA surely fails. KEDA ignores a name that it does " +
+			"not know, so a misspelt or misplaced parameter is a warning even on an object that works. " +
+			"[Triggers](../triggers.md) says what is checked.",
+		Fix: "Set, correct or move the parameter that the finding names.",
 	},
 	Stage: StageParameters, Static: true,
 	Run: func(f *diagnose.Facts) []Finding {
-		failure := f.Failure
 		var found, causes []Finding
 		for _, t := range f.Triggers {
 			for _, problem := range parameterProblems(f, t) {
-				n := Finding{
-					Severity: errorIf(!f.Live && problem.Certain), Symptom: f.Live, // an absent Secret also reads as an absent parameter
-					Message: problem.Message, Fix: problem.Fix, Field: t.Field("metadata", problem.Parameter), Trigger: t,
-				}
+				n := problemFinding(f, t, problem)
 				_, written := t.Metadata[problem.Parameter]
 				switch {
-				case failure.Stage == diagnose.Building && failure.Concerns(t) && (failure.BadParameters() || failure.Text == "" && problem.Certain):
+				case problem.Effect == scalers.NoHPA: // see hpaFaults
+				case causesRejection(f, t, problem):
 					causes = append(causes, n)
-				case written || !f.ScalersBuilt() && !failure.Certain():
+				case problem.Effect == scalers.NotRead && problem.Certain && f.Failure.Stage == diagnose.Polling && f.Failure.Concerns(t):
+					n.Severity, n.Evidence = report.Error, f.Failure.Evidence
+					found = append(found, n)
+				case written, !problem.Effect.Fails(), !f.ScalersBuilt() && !f.Failure.Certain():
 					found = append(found, n)
 				}
 			}
 		}
-		if failure.BadParameters() || len(causes) > 0 {
+		if f.Failure.BadParameters() && !hpaRefused(f) || len(causes) > 0 {
 			found = append(found, parameterRejection(f, causes))
 		}
 		return found
 	},
 }
 
-func parameterProblems(f *diagnose.Facts, t *diagnose.Trigger) []scalers.Problem {
-	described := scalers.Trigger{Type: t.Type, MetricType: t.MetricType, Metadata: t.Metadata, HasEnv: f.Env.MayDefine}
+// problemFinding is an error only while KEDA has said nothing, since KEDA has the last word.
+func problemFinding(f *diagnose.Facts, t *diagnose.Trigger, problem scalers.Problem) Finding {
+	n := Finding{
+		Severity: errorIf(problem.Certain && (!f.Live || f.Unseen())),
+		Symptom:  f.Live, // an absent Secret also reads as an absent parameter
+		Message:  problem.Message, Fix: problem.Fix, Field: t.Field("metadata", problem.Parameter), Trigger: t,
+	}
+	if problem.Parameter == "" {
+		n.Field = t.Field("metricType")
+	}
+	if problem.Effect == scalers.Remark {
+		n.Severity = report.Info
+	}
+	return n
+}
+
+// causesRejection reports whether a problem accounts for KEDA's failure to build the scalers.
+func causesRejection(f *diagnose.Facts, t *diagnose.Trigger, problem scalers.Problem) bool {
+	failure := f.Failure
+	if failure.Stage != diagnose.Building || !failure.Concerns(t) || hpaRefused(f) {
+		return false
+	}
+	switch problem.Effect {
+	case scalers.NotBuilt:
+		return failure.BadParameters() || failure.Text == "" && problem.Certain
+	case scalers.NotRead:
+		return problem.Certain && t.ConnectsWhenBuilt() && !failure.BadParameters()
+	default:
+		return false
+	}
+}
+
+// describe gives package scalers a trigger with its surroundings.
+func describe(f *diagnose.Facts, t *diagnose.Trigger) scalers.Trigger {
+	described := scalers.Trigger{
+		Type: t.Type, MetricType: t.MetricType, Metadata: t.Metadata, HasEnv: f.Env.MayDefine,
+		InFormula: f.Spec.Modifiers != nil, InScaledJob: f.Ref.Is(keda.ScaledJob),
+	}
 	if t.Auth != nil {
 		described.Auth = scalers.AuthOf(t.Auth.Object)
 	} else if t.AuthName != "" {
 		described.Auth.Unknown = true // its name is still a placeholder
 	}
-	return scalers.CheckParameters(described, f.Release.Minor)
+	return described
+}
+
+func parameterProblems(f *diagnose.Facts, t *diagnose.Trigger) []scalers.Problem {
+	return scalers.CheckParameters(describe(f, t), f.Release.Minor)
+}
+
+// isRequired reports whether some trigger surely fails if a key that it reads is absent, which KEDA takes for an empty value.
+func isRequired(f *diagnose.Facts, key *diagnose.Reference) bool {
+	if key.Provider != "" || !f.HasTriggers() && !f.IsAuthentication() {
+		return true // it opens a secret store, or an event source's destination
+	}
+	return slices.ContainsFunc(f.Triggers, func(t *diagnose.Trigger) bool {
+		with := describe(f, t)
+		without := with
+		without.HasEnv = func(name string) bool { return name != key.Variable && with.HasEnv(name) }
+		if t.Auth != nil {
+			without.Auth.Parameters = slices.DeleteFunc(slices.Clone(with.Auth.Parameters), func(name string) bool {
+				return t.Auth.To == key.From && name == key.Parameter ||
+					slices.ContainsFunc(t.Auth.Value().At("spec", "env").List(), func(entry tree.Value) bool {
+						return entry.At("parameter").Text() == name && entry.At("name").Text() == key.Variable
+					})
+			})
+		}
+		before := scalers.CheckParameters(with, f.Release.Minor)
+		return slices.ContainsFunc(scalers.CheckParameters(without, f.Release.Minor), func(p scalers.Problem) bool {
+			return p.Certain && !slices.Contains(before, p)
+		})
+	})
 }
 
 // parameterRejection joins KEDA's error and what the parameter table makes of it into one finding.

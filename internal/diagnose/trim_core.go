@@ -31,7 +31,7 @@ var (
 		"regarding": involvedShape, "note": nil, "deprecatedCount": nil, "deprecatedFirstTimestamp": nil, "deprecatedLastTimestamp": nil,
 	}
 
-	serviceShape    = shape{"metadata": identityShape, "spec": {"type": nil, "ports": only("name", "port")}}
+	serviceShape    = shape{"metadata": identityShape, "spec": {"type": nil, "clusterIP": nil, "ports": only("name", "port")}}
 	leaseShape      = shape{"metadata": identityShape, "spec": nil}
 	apiServiceShape = shape{"metadata": metadataShape, "spec": only("service"), "status": {"conditions": conditionsShape}}
 )

@@ -36,7 +36,6 @@ var (
 	Survey          = checks.Survey
 	Vanished        = checks.Vanished
 	Checks          = checks.All
-	ReadsParameter  = checks.ReadsParameter
 	Trim            = diagnose.Trim
 	LastFailedReads = diagnose.LastFailedReads
 	DeliveryKinds   = gitops.Deployers

@@ -108,7 +108,20 @@ func (s Setting) Number() (float64, bool) {
 }
 
 // Target is the parameter that becomes the HPA's target, or the zero Setting if none is written.
-func (t Trigger) Target() Setting { return t.firstWritten(rolesByType[t.Type].target) }
+func (t Trigger) Target() Setting { return t.firstWritten(t.targetNames()) }
+
+// targetNames narrows the target of a Redis stream to the one of three that is in use.
+func (t Trigger) targetNames() string {
+	switch names := rolesByType[t.Type].target; {
+	case names != redisStreamsTarget:
+		return names
+	case t.Metadata["consumerGroup"] == "":
+		return "streamLength"
+	case t.Metadata["lagCount"] != "" && t.Metadata["lagCount"] != "0":
+		return "lagCount"
+	}
+	return "pendingEntriesCount"
+}
 
 // Activation is the threshold above which the trigger is active, or the zero Setting if none is written.
 func (t Trigger) Activation() Setting { return t.firstWritten(rolesByType[t.Type].activation) }

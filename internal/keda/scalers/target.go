@@ -16,22 +16,18 @@ const (
 	totalValue   = "Value"
 )
 
-// IsResource reports whether the trigger is cpu or memory, which the HPA reads without KEDA.
-func (t Trigger) IsResource() bool { return t.Type == "cpu" || t.Type == "memory" }
+func (t Trigger) isResource() bool { return t.Type == "cpu" || t.Type == "memory" }
 
 // checkMetricType covers external metrics. KEDA copies the field into the HPA as it is.
 func (c *check) checkMetricType() {
-	if c.IsResource() || c.Type == "pulsar" || c.Type == "splunk-observability" || isUnfilled(c.MetricType) {
+	if c.isResource() || c.Type == "pulsar" || c.Type == "splunk-observability" || isUnfilled(c.MetricType) {
 		return // Those two never look at it.
 	}
 	switch {
 	case c.MetricType == "", c.MetricType == averageValue:
 	case c.MetricType == utilization:
 		c.refuse("", "cannot have metricType Utilization, which is for cpu and memory", "Use AverageValue or Value.")
-	case c.InScaledJob:
-		c.warn("", fmt.Sprintf("has metricType %q, but a ScaledJob counts Jobs from an AverageValue target alone, so it starts none", c.MetricType),
-			"Remove metricType.")
-	case c.InFormula:
+	case c.InFormula, c.InScaledJob: // it reaches no HPA
 	case c.MetricType != totalValue:
 		fix := "Use AverageValue or Value."
 		if meant := spelling.Closest(c.MetricType, []string{averageValue, totalValue}); meant != "" {
@@ -49,7 +45,7 @@ func (c *check) checkMetricType() {
 
 // checkTarget finds a target that is absent or not positive. A scaler may take it; the HPA does not.
 func (c *check) checkTarget() {
-	if c.InFormula || c.IsResource() {
+	if c.InFormula || c.isResource() {
 		return
 	}
 	var last *parameter
@@ -75,19 +71,6 @@ func (c *check) checkTarget() {
 		problem.Certain = !c.InScaledJob || c.Type != "openstack-metric" && c.Type != "influxdb"
 		c.add(problem)
 	}
-}
-
-// targetNames narrows the target of a Redis stream to the one of three that is in use.
-func (c *check) targetNames() string {
-	switch names := rolesByType[c.Type].target; {
-	case names != redisStreamsTarget:
-		return names
-	case c.get("consumerGroup").unset():
-		return "streamLength"
-	case c.isAbove("lagCount", 0) || !c.get("lagCount").known():
-		return "lagCount"
-	}
-	return "pendingEntriesCount"
 }
 
 func (c *check) checkTargetValue(v value, n float64) {

@@ -72,13 +72,6 @@ func CheckParameters(t Trigger, minor int) []Problem {
 	return problems
 }
 
-// Needs reports whether the trigger surely fails if its authentication gives an empty value for these parameters.
-func Needs(t Trigger, minor int, parameters ...string) bool {
-	with := CheckParameters(t, minor)
-	t.Auth.Parameters = slices.DeleteFunc(slices.Clone(t.Auth.Parameters), func(name string) bool { return slices.Contains(parameters, name) })
-	return slices.ContainsFunc(CheckParameters(t, minor), func(p Problem) bool { return p.Certain && !slices.Contains(with, p) })
-}
-
 // check is the state of checking one trigger against one release.
 type check struct {
 	Trigger

@@ -19,7 +19,7 @@ import (
 )
 
 // schemaTable has a row for each field of KEDA's CRDs, and one more for each release that changed
-// it: path, release and limits. Parents come before their children. The command in gen writes it.
+// it: path, release and limits. Parents come before their children. The command in ../gen writes it.
 //
 //go:embed schema.tsv
 var schemaTable string
@@ -81,6 +81,7 @@ func (r *Reviewer) checkSchema(obj *unstructured.Unstructured, kind keda.Kind) [
 	case !root.At("spec").Exists():
 		c.refuse([]string{"spec"}, "Required value", "Add a spec.")
 	default:
+		c.spec = schema
 		c.walk(schema, root.At("spec"), []string{"spec"})
 	}
 	if kind.Kind == keda.ScaledObject.Kind && r.since(20) && len(c.denials) == 0 {
@@ -93,6 +94,7 @@ func (r *Reviewer) checkSchema(obj *unstructured.Unstructured, kind keda.Kind) [
 }
 
 type schemaCheck struct {
+	spec    *field
 	release keda.Release
 	denials []Denial
 }
@@ -205,6 +207,8 @@ func (c *schemaCheck) unknownField(parent *field, obj map[string]any, path []str
 		c.refuse(path, message+" of KEDA "+c.release.String(), fmt.Sprintf("Upgrade KEDA to 2.%d first, or remove the field.", since.Minor))
 	case meant != "":
 		c.refuse(path, fmt.Sprintf("%s; did you mean %q?", message, meant), fmt.Sprintf("Rename it to %s.", meant))
+	case c.rightPlace(path) != "":
+		c.refuse(path, fmt.Sprintf("%s; it belongs under %s", message, c.rightPlace(path)), fmt.Sprintf("Move %s to %s.", name, c.rightPlace(path)))
 	default:
 		c.refuse(path, message, "Remove it, or check its indentation.")
 	}
