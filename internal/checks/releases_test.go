@@ -77,7 +77,7 @@ func TestWithoutEvents(t *testing.T) {
 		failing  = "health: {s0-metric-api-value: {status: Failing, numberOfFailures: 7}}"
 		fallback = "spec: {fallback: {failureThreshold: 3, replicas: 2}}\nstatus: {" + failing +
 			`, conditions: [{type: Ready, status: "True", reason: ScaledObjectReady}, {type: Fallback, status: "True", reason: FallbackExists}]}`
-		redis = "spec: {triggers: [{type: redis, metadata: {address: cache, listName: jobs}}]}"
+		redis = `spec: {triggers: [{type: redis, metadata: {address: "cache:6379", listName: jobs}}]}`
 	)
 	counted := edits{"ScaledObject": "status: {" + failing + "}"}
 	play(t, checks.Analyze, []scene{

@@ -97,11 +97,11 @@ func TestStaleConditions(t *testing.T) {
 	play(t, checks.Analyze, []scene{{
 		name: "2.7 after a recovery", from: old + "so-source-down.healed",
 		edit: edits{"ScaledObject": ready("False", "ScaledObjectReady", "ScaledObject is defined correctly and is ready for scaling")},
-		want: list{"warning stale-condition"},
+		want: list{"warning stale-condition", "info ineffective-setting"},
 	}, {
 		name: "fallback with no failures", from: old + "so-fallback.healed",
 		edit: edits{"ScaledObject": `status: {conditions: [{type: Ready, status: "True"}, {type: Fallback, status: "True"}]}`},
-		want: list{"warning stale-condition"},
+		want: list{"warning stale-condition", "info ineffective-setting"},
 	}, {
 		name: "2.15 never clears a ScaledJob's error", from: old + "sj-source-down.healed", subject: "ScaledJob",
 		edit: edits{"ScaledJob": partial}, want: list{"warning stale-condition"},

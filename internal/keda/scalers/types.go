@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/kedahealth/kedahealth/internal/keda"
 	"github.com/kedahealth/kedahealth/internal/spelling"
 )
 
@@ -62,7 +63,7 @@ func Types(minor int) []string {
 
 // CheckType reports whether KEDA 2.minor lacks a trigger type. A minor of 0 means that the release is unknown.
 func CheckType(triggerType string, minor int) (Problem, bool) {
-	if IsPlaceholder(triggerType) {
+	if keda.IsPlaceholder(triggerType) {
 		return Problem{}, false
 	}
 	if triggerType == natsStreaming {
@@ -115,14 +116,9 @@ func Suggest(triggerType string, minor int) string {
 	return ""
 }
 
-// IsPlaceholder recognises a value that a tool fills in later, such as Flux's ${VAR}.
-func IsPlaceholder(value string) bool {
-	return strings.Contains(value, "${") || strings.Contains(value, "{{")
-}
-
 var otherPlaceholder = regexp.MustCompile(`\$\(\w+\)|\$[A-Z][A-Z0-9_]+|<[\w:/#. -]+>$|^<path:|#\{.+\}`)
 
 // isUnfilled also knows the forms of envsubst, kustomize's vars and secret plugins, which are common in a trigger's values.
 func isUnfilled(value string) bool {
-	return IsPlaceholder(value) || strings.ContainsAny(value, "$<#") && otherPlaceholder.MatchString(value) || strings.HasPrefix(value, "__") && strings.HasSuffix(value, "__")
+	return keda.IsPlaceholder(value) || strings.ContainsAny(value, "$<#") && otherPlaceholder.MatchString(value) || strings.HasPrefix(value, "__") && strings.HasSuffix(value, "__")
 }

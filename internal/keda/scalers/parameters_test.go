@@ -1,0 +1,191 @@
+package scalers
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/kedahealth/kedahealth/internal/redact"
+)
+
+// example is a line of testdata/triggers.txt, whose header gives the format.
+type example struct {
+	line    int
+	minors  []int
+	trigger Trigger
+	want    []string
+}
+
+func examples(t *testing.T) []example {
+	t.Helper()
+	text, err := os.ReadFile("testdata/triggers.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var all []example
+	for i, line := range strings.Split(string(text), "\n") {
+		if line == "" || strings.HasPrefix(line, "#") {
+			continue
+		}
+		given, want, _ := strings.Cut(line, " => ")
+		words := strings.SplitN(given, " ", 3)
+		e := example{line: i + 1, trigger: Trigger{Type: words[0]}, want: strings.Split(want, " + ")}
+		if want == "ok" {
+			e.want = nil
+		}
+		for minor := range newestMinor + 1 {
+			if inRange(words[1], minor) {
+				e.minors = append(e.minors, minor)
+			}
+		}
+		if err := yaml.Unmarshal([]byte("{"+words[2]+"}"), &e.trigger.Metadata); err != nil || e.minors == nil {
+			t.Fatalf("line %d: %v", e.line, err)
+		}
+		take := func(key string) string {
+			defer delete(e.trigger.Metadata, key)
+			return e.trigger.Metadata[key]
+		}
+		variables, in := strings.Fields(take("_env")), take("_in")
+		e.trigger.HasEnv = func(name string) bool { return slices.Contains(variables, name) }
+		e.trigger.MetricType, e.trigger.InFormula, e.trigger.InScaledJob = take("_metricType"), in == "formula", in == "job"
+		e.trigger.Auth = Auth{Parameters: strings.Fields(take("_auth")), Identity: take("_identity"), Unknown: in == "unread"}
+		all = append(all, e)
+	}
+	return all
+}
+
+func severity(p Problem) string {
+	switch {
+	case p.Certain:
+		return "error"
+	case p.Effect == Remark:
+		return "info"
+	}
+	return "warning"
+}
+
+func TestExamples(t *testing.T) {
+	for _, e := range examples(t) {
+		for _, minor := range e.minors {
+			problems := CheckParameters(e.trigger, minor)
+			if !slices.EqualFunc(problems, e.want, func(p Problem, want string) bool {
+				level, text, _ := strings.Cut(want, " ")
+				return severity(p) == level && strings.Contains(p.Message+" "+p.Fix, text)
+			}) {
+				t.Errorf("line %d, KEDA 2.%d: got %+v, want %q", e.line, minor, problems, e.want)
+				break
+			}
+		}
+	}
+}
+
+func TestMaskingRaisesNoAlarm(t *testing.T) {
+	for _, e := range examples(t) {
+		minor := e.minors[len(e.minors)-1]
+		summary := func(problems []Problem) (lines []string) {
+			for _, p := range problems {
+				lines = append(lines, severity(p)+" "+p.Parameter)
+			}
+			return lines
+		}
+		before := summary(CheckParameters(e.trigger, minor))
+		for key, value := range e.trigger.Metadata {
+			e.trigger.Metadata[key] = Shareable(e.trigger.Type, key, value)
+		}
+		after := summary(CheckParameters(e.trigger, minor))
+		for _, problem := range after {
+			if !slices.Contains(before, problem) {
+				t.Errorf("line %d: the dump %v has %q, and the original only %q", e.line, e.trigger.Metadata, problem, before)
+			}
+		}
+		// What is lost must be about a value that had to go.
+		for _, problem := range before {
+			_, key, _ := strings.Cut(problem, " ")
+			if !slices.Contains(after, problem) && !strings.Contains(e.trigger.Metadata[key], mask) {
+				t.Errorf("line %d: the dump %v has lost %q", e.line, e.trigger.Metadata, problem)
+			}
+		}
+	}
+}
+
+func TestCredentialsAreNeitherKeptNorQuoted(t *testing.T) {
+	if mask != redact.Mask {
+		t.Fatalf("dumps are masked with %q, not %q", redact.Mask, mask)
+	}
+	const secret = "s3cret"
+	for _, tc := range [][3]string{
+		{"rabbitmq", "host", "amqp://user:s3cret@queue:5672/"},
+		{"rabbitmq", "host", "user:s3cret@queue:5672"},
+		{"rabbitmq", "host", "amqp://user:s3cret,x@queue"},
+		{"rabbitmq", "host", "amqp://s3cret:12/x@queue"},
+		{"rabbitmq", "passwordFromEnv", secret},
+		{"rabbitmq", "hostFromEnv", "amqp://user:s3cret@queue"},
+		{"metrics-api", "url", "http://api/s3cret/depth"},
+		{"metrics-api", "url", "http://api/a,s3cret"},
+		{"metrics-api", "url", "api/depth?token=s3cret"},
+		{"prometheus", "serverAddress", "http://prometheus/s3cret/api/v1/query"},
+		{"prometheus", "customHeaders", "Authorization: Bearer s3cret"},
+		{"redis", "password", secret},
+		{"external", "type", secret},
+		{"from-the-future", "anything", secret},
+	} {
+		trigger := Trigger{Type: tc[0], Metadata: map[string]string{tc[1]: tc[2]}, HasEnv: func(string) bool { return false }}
+		if out := fmt.Sprint(Shareable(tc[0], tc[1], tc[2]), CheckParameters(trigger, newestMinor)); strings.Contains(out, secret) {
+			t.Errorf("%q shows in %s", tc, out)
+		}
+	}
+}
+
+// The tables are text, so this is what finds a misspelt name in one.
+func TestHandWrittenNamesExist(t *testing.T) {
+	exists := func(triggerType, pattern string) bool {
+		return slices.ContainsFunc(cells(generated), func(row []string) bool {
+			return matchesAny(triggerType, row[0]) && slices.ContainsFunc(strings.Split(row[1], ";"), func(name string) bool { return matchesAny(pattern, name) })
+		})
+	}
+	for _, row := range cells(history) {
+		for name := range strings.SplitSeq(row[1], ",") {
+			if !exists(row[0], name) && !strings.HasPrefix(row[3], "from=") {
+				t.Errorf("history.tsv: no %s scaler has %s", row[0], name)
+			}
+		}
+	}
+	for triggerType, r := range rolesByType {
+		for name := range strings.FieldsSeq(r.target + " " + r.activation + " " + r.address) {
+			if !exists(triggerType, name) && triggerType != natsStreaming {
+				t.Errorf("the %s scaler has no parameter %s", triggerType, name)
+			}
+		}
+	}
+	for triggerType := range rulesByType {
+		if releasesOf(triggerType)[newestMinor] == nil {
+			t.Errorf("there are rules for %s, and no such scaler", triggerType)
+		}
+	}
+	if !strings.Contains(generated, "\t"+strconv.Itoa(newestMinor)+"\t") || strings.Contains(generated, ","+strconv.Itoa(newestMinor+1)+"\t") {
+		t.Errorf("newestMinor is not the newest release in parameters.tsv")
+	}
+}
+
+func TestEveryScalerTakesAnyValue(t *testing.T) {
+	for _, triggerType := range describedTypes() {
+		for minor, s := range releasesOf(triggerType) {
+			for _, text := range []string{"", "TZ=x", "-1", "://,", "${LATER}"} {
+				trigger := Trigger{Type: triggerType, Metadata: map[string]string{}}
+				for _, p := range s.parameters {
+					trigger.Metadata[p.names[0]] = text
+				}
+				for _, p := range CheckParameters(trigger, minor) {
+					if p.Fix == "" || p.Certain && !p.Effect.Fails() || strings.Contains(p.Message, "LATER") {
+						t.Errorf("KEDA 2.%d, with each value %q: %+v", minor, text, p)
+					}
+				}
+			}
+		}
+	}
+}
