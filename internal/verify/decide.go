@@ -10,8 +10,8 @@ import (
 
 // No answer rests on time alone. These say how long evidence must stand, or may be waited for.
 const (
-	// hold is how long good evidence must stand. KEDA's Events and status arrive on separate watches.
-	hold = 2 * time.Second
+	// Hold is how long good evidence must stand. KEDA's Events and status arrive on separate watches.
+	Hold = 2 * time.Second
 	// confirm is how long a fault must stand, since a deploy's objects do not all arrive at once.
 	confirm = 5 * time.Second
 	// catchUp is how long a fault must stand that may be the previous spec's: three rounds of the HPA.
@@ -112,9 +112,9 @@ func (d *decision) await(reason, message string) Result {
 	return d.meanwhile(reason, message)
 }
 
-// meanwhile keeps a generation's last answer until there is another, so that the record does not flap.
+// meanwhile keeps a bad answer until there is a good one, so that the record does not flap.
 func (d *decision) meanwhile(reason, message string) Result {
-	if d.answer.State != "" {
+	if broken(d.answer.State) {
 		return d.answer
 	}
 	return Result{State: health.Progressing, Reason: reason, Message: message}
@@ -136,8 +136,8 @@ func (d *decision) fail(result Result, after time.Duration) Result {
 // pass gives a good answer once the evidence for it has stood for a moment.
 func (d *decision) pass(result Result) Result {
 	d.faultSince, d.clearSince = time.Time{}, cmp.Or(d.clearSince, d.now)
-	if !d.answer.Passed() && !d.restsOnPolls() && d.before(d.clearSince.Add(hold)) {
-		return d.meanwhile("Settling", "nothing is wrong so far")
+	if !d.answer.Passed() && !d.restsOnPolls() && d.before(d.clearSince.Add(Hold)) {
+		return d.meanwhile(Settling, "nothing is wrong so far")
 	}
 	d.answer, d.passed, d.quoted = result, true, ""
 	if !d.Evidence.paused {

@@ -128,6 +128,9 @@ type Result struct {
 	Recheck time.Time
 }
 
+// Settling is the reason of an answer that is good, and has only to stay so for a moment.
+const Settling = "Settling"
+
 // Passed reports whether the generation works, or is paused on purpose.
 func (r Result) Passed() bool { return r.State == health.Healthy || r.State == health.Paused }
 

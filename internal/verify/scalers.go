@@ -86,7 +86,7 @@ func (d *decision) pollHasComeSinceEdit() bool {
 	if s.foundWork.After(d.progress.edited.Add(readTime)) {
 		return true
 	}
-	due := d.progress.edited.Add(min(s.interval, backlog/2) + hold)
+	due := d.progress.edited.Add(min(s.interval, backlog/2) + Hold)
 	return !d.before(due) && d.aliveAfter(due)
 }
 

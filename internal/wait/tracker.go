@@ -1,9 +1,12 @@
 package wait
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -12,45 +15,59 @@ import (
 
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/cluster"
+	"github.com/kedahealth/kedahealth/internal/gitops"
 	"github.com/kedahealth/kedahealth/internal/keda"
 	"github.com/kedahealth/kedahealth/internal/object"
+	"github.com/kedahealth/kedahealth/internal/redact"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/selection"
+	"github.com/kedahealth/kedahealth/internal/verify"
 )
 
-// staleFailureGrace is how long a failure that predates the wait, or the spec,
-// may stand. Without it, applying a fix and waiting would race KEDA.
-const staleFailureGrace = time.Second
-
-// tracker holds what a wait knows. It is told the time, and does no I/O.
+// tracker holds what a wait knows.
 type tracker struct {
 	Options
-	entries  map[object.Ref]*entry
-	children map[object.Ref]*child
+	entries  map[key]*entry
+	answers  map[key]answer
+	children map[key]*child
 	// leftovers were being deleted before the wait, and nobody named them. Their
 	// going, as after a rename, is no failure.
 	leftovers map[types.UID]bool
-	managers  []*unstructured.Unstructured
+	noted     map[string]bool
+	managers  []selection.Manager
 	gaps      []selection.Gap
-	listed    bool
-	lost      error
+	// denied is set while KEDA's webhook holds up one of the managers.
+	listed, denied bool
+	lost           error
+	// The next verification is due when there is news or its time has come, but not before earliest.
+	due, earliest time.Time
 }
+
+// key names an object among several clusters.
+type key struct {
+	cluster string
+	object.Ref
+}
+
+func keyOf(change selection.Change) key { return key{change.Cluster(), object.RefOf(change.Object)} }
 
 // entry is one thing waited for.
 type entry struct {
-	// object is nil for one that is awaited or gone.
+	client *cluster.Client
+	// obj is nil for one that is awaited or gone, and for a manager.
 	obj  *unstructured.Unstructured
 	item report.Item
 	// decides is when the item's kstatus starts to count.
 	decides time.Time
-	// heldFor is the failed poll for which decides was put off.
-	heldFor time.Time
 	// final is set once the object has vanished, which nothing undoes.
 	final bool
 }
 
 func newTracker(options Options) *tracker {
-	return &tracker{Options: options, entries: map[object.Ref]*entry{}, children: map[object.Ref]*child{}, leftovers: map[types.UID]bool{}}
+	return &tracker{
+		Options: options, entries: map[key]*entry{}, answers: map[key]answer{}, children: map[key]*child{},
+		leftovers: map[types.UID]bool{}, noted: map[string]bool{},
+	}
 }
 
 func (e *entry) is(want status.Status, now time.Time) bool {
@@ -59,19 +76,25 @@ func (e *entry) is(want status.Status, now time.Time) bool {
 
 func (e *entry) awaited() bool { return e.obj == nil && !e.final }
 
-// apply takes in an update and returns the verdicts that it changed.
-func (t *tracker) apply(update selection.Update, now time.Time) []report.Item {
-	var changed []report.Item
-	set := func(ref object.Ref, next *entry) {
-		before := t.entries[ref]
-		if before != nil && before.final {
-			return
-		}
-		if t.entries[ref] = next; before == nil || !before.item.SameVerdict(next.item) {
-			changed = append(changed, next.item)
-		}
-	}
+func (t *tracker) sortedKeys() []key {
+	return slices.SortedFunc(maps.Keys(t.entries), func(a, b key) int { return cmp.Or(strings.Compare(a.cluster, b.cluster), a.Compare(b.Ref)) })
+}
 
+// set replaces an entry, and adds its verdict to changed if that is new.
+func (t *tracker) set(changed []report.Item, k key, next *entry) []report.Item {
+	before := t.entries[k]
+	if before != nil && before.final {
+		return changed
+	}
+	next.item.Cluster = k.cluster
+	if t.entries[k] = next; before == nil || !before.item.SameVerdict(next.item) {
+		changed = append(changed, next.item)
+	}
+	return changed
+}
+
+// apply takes in an update and returns the verdicts that it changed.
+func (t *tracker) apply(update selection.Update, now time.Time) (changed []report.Item) {
 	if update.Lost != nil {
 		t.lost = update.Lost
 	}
@@ -82,58 +105,84 @@ func (t *tracker) apply(update selection.Update, now time.Time) []report.Item {
 		}
 	}
 	if !t.listed && update.Listed {
-		for ref, e := range t.vanishedBeforeStart(update, now) {
-			set(ref, e)
+		for k, e := range t.vanishedBeforeStart(update, now) {
+			changed = t.set(changed, k, e)
 		}
 	}
 	for _, change := range update.Changes {
-		ref := object.RefOf(change.Object)
-		switch {
-		case change.Child:
-			ref = object.NewRef(keda.HTTPScaledObject.GroupKind(), ref.Namespace, ref.Name)
-			if parent := t.entries[ref]; t.followChild(ref, change, now) && parent != nil && parent.obj != nil {
-				next := t.judge(ref, parent.obj, now)
-				t.unsettle(next, now)
-				set(ref, next)
-			}
-		case change.Type == selection.Left, change.Type == selection.Deleted && t.leftovers[change.Object.GetUID()]:
-			if e := t.entries[ref]; e != nil && !e.final {
-				delete(t.entries, ref)
-			}
-		case change.Type == selection.Deleted:
-			set(ref, deleted(change.Object, now))
-		default:
-			// With -A, a name is awaited in no namespace in particular.
-			if anywhere := object.NewRef(ref.GroupKind(), "", ref.Name); anywhere != ref {
-				delete(t.entries, anywhere)
-			}
-			if !t.listed && !change.Named && change.Object.GetDeletionTimestamp() != nil {
-				t.leftovers[change.Object.GetUID()] = true
-			}
-			set(ref, t.judge(ref, change.Object, now))
-		}
+		changed, t.due = t.applyChange(changed, change, now), now
 	}
-	if update.Listed {
-		t.listed, t.managers, t.gaps = true, nil, update.Gaps
-		for _, m := range update.Managers {
-			t.managers = append(t.managers, m.Object)
-		}
-		absent := map[object.Ref]bool{}
-		for _, gap := range update.Gaps {
-			if gap.Awaited() {
-				absent[gap.Ref] = true
-				set(gap.Ref, awaited(gap))
-			}
-		}
-		maps.DeleteFunc(t.entries, func(ref object.Ref, e *entry) bool { return e.awaited() && !absent[ref] })
+	if !update.Listed {
+		return changed
+	}
+	t.listed, t.managers, t.gaps = true, update.Managers, update.Gaps
+	obstacles := t.obstacles()
+	maps.DeleteFunc(t.entries, func(k key, e *entry) bool { return e.awaited() && obstacles[k] == nil })
+	for k, e := range obstacles {
+		changed = t.set(changed, k, e)
 	}
 	return changed
 }
 
-// judge makes the entry for a new state of an object.
-func (t *tracker) judge(ref object.Ref, obj *unstructured.Unstructured, now time.Time) *entry {
+func (t *tracker) applyChange(changed []report.Item, change selection.Change, now time.Time) []report.Item {
+	switch k := keyOf(change); {
+	case change.Child:
+		k.Ref = object.NewRef(keda.HTTPScaledObject.GroupKind(), k.Namespace, k.Name)
+		if parent := t.entries[k]; t.followChild(k, change, now) && parent != nil && parent.obj != nil {
+			next := t.judge(k, parent.client, parent.obj, now)
+			t.unsettle(next, now)
+			return t.set(changed, k, next)
+		}
+	case change.Type == selection.Left, change.Type == selection.Deleted && t.leftovers[change.Object.GetUID()]:
+		if e := t.entries[k]; e != nil && !e.final {
+			delete(t.entries, k)
+		}
+	case change.Type == selection.Deleted:
+		return t.set(changed, k, deleted(change.Object, now))
+	default:
+		// With -A, a name is awaited in no namespace in particular.
+		if anywhere := (key{k.cluster, object.NewRef(k.GroupKind(), "", k.Name)}); anywhere != k {
+			delete(t.entries, anywhere)
+		}
+		if !t.listed && !change.Named && change.Object.GetDeletionTimestamp() != nil {
+			t.leftovers[change.Object.GetUID()] = true
+		}
+		return t.set(changed, k, t.judge(k, change.Client, change.Object, now))
+	}
+	return changed
+}
+
+// obstacles are what the last listing shows to be waited for beside the objects: those that are not
+// there yet, and managers whose next change KEDA's webhook denies, while the old objects go on working.
+func (t *tracker) obstacles() map[key]*entry {
+	obstacles := map[key]*entry{}
+	for _, gap := range t.gaps {
+		if gap.Awaited() {
+			obstacles[key{gap.Cluster, gap.Ref}] = awaited(gap)
+		}
+	}
+	hasObjects := slices.ContainsFunc(slices.Collect(maps.Values(t.entries)), func(e *entry) bool { return !e.awaited() })
+	t.denied = false
+	for _, manager := range t.managers {
+		denial, denied := gitops.DenialOf(manager.Object)
+		if !denied || !hasObjects {
+			continue
+		}
+		// Not Failed: the commit that removes the cause may be on its way.
+		item := report.Identify(manager.Object).WithVerdict(health.Degraded, "ApplyDenied",
+			redact.Clean(fmt.Sprintf("KEDA's webhook denies %s: %s", denial.Subject(), denial.Reason)))
+		if t.denied = true; t.Policy.Degraded == health.DegradedFail {
+			item.KStatus = status.FailedStatus
+		}
+		obstacles[key{selection.Change{Client: manager.Client}.Cluster(), object.RefOf(manager.Object)}] = &entry{item: item}
+	}
+	return obstacles
+}
+
+// judge makes the entry for a new state of an object, or a new answer on it.
+func (t *tracker) judge(k key, client *cluster.Client, obj *unstructured.Unstructured, now time.Time) *entry {
 	var before entry
-	if e := t.entries[ref]; e != nil {
+	if e := t.entries[k]; e != nil {
 		before = *e
 	}
 	if before.obj != nil {
@@ -146,19 +195,17 @@ func (t *tracker) judge(ref object.Ref, obj *unstructured.Unstructured, now time
 		}
 	}
 
-	next := &entry{obj: obj}
-	next.item, _ = report.Judge(obj, t.Policy) // a source has only KEDA objects
-	if c := t.children[ref]; c != nil {
+	plain, _ := report.Judge(obj, t.Policy) // a source has only KEDA objects
+	next := &entry{client: client, obj: obj, item: t.verified(k, obj, plain)}
+	if c := t.children[k]; c != nil {
 		c.overrule(next)
 	}
-	sameSpec := before.obj != nil && before.obj.GetGeneration() == obj.GetGeneration()
 	switch {
-	case sameSpec && before.item.KStatus == next.item.KStatus:
-		next.decides, next.heldFor = before.decides, before.heldFor
-	case next.item.KStatus == status.CurrentStatus:
-		next.decides = now.Add(t.Settle)
-	case !sameSpec && !next.final:
-		next.decides = now.Add(min(t.Settle, staleFailureGrace))
+	case next.item.KStatus != status.CurrentStatus:
+	case before.item.KStatus != status.CurrentStatus || before.obj.GetGeneration() != obj.GetGeneration():
+		next.decides = now.Add(t.Settle - verify.Hold) // it has held that long already
+	default:
+		next.decides = before.decides
 	}
 	return next
 }
@@ -170,10 +217,7 @@ func (t *tracker) unsettle(e *entry, now time.Time) {
 }
 
 func awaited(gap selection.Gap) *entry {
-	item := report.Item{
-		APIVersion: gap.APIVersion(), Kind: gap.Kind, Namespace: gap.Namespace, Name: gap.Name,
-		Findings: []report.Finding{},
-	}
+	item := report.Item{APIVersion: gap.APIVersion(), Kind: gap.Kind, Namespace: gap.Namespace, Name: gap.Name, Findings: []report.Finding{}}
 	if errors.Is(gap.Err, selection.ErrNotReconciled) {
 		return &entry{item: item.WithVerdict(health.Progressing, "NotReconciled", "Has not finished applying its objects")}
 	}
@@ -191,33 +235,4 @@ func (t *tracker) count(now time.Time) (ready, failed int) {
 		}
 	}
 	return ready, failed
-}
-
-func (t *tracker) result(ending Ending, start, now time.Time) Result {
-	result := Result{Ending: ending, Elapsed: now.Sub(start), Gaps: t.gaps, Lost: t.lost}
-	result.Suspects.Managers = t.managers
-	for _, ref := range slices.SortedFunc(maps.Keys(t.entries), object.Ref.Compare) {
-		e := t.entries[ref]
-		result.Items = append(result.Items, e.item)
-		// After a failure, an object that only had to settle is no part of the problem.
-		if e.item.KStatus == status.CurrentStatus && (ending == Failed || t.lost == nil && !now.Before(e.decides)) {
-			continue
-		}
-		item := e.item
-		if item.KStatus == status.CurrentStatus {
-			item = e.unsettled(t.Settle)
-			result.Items[len(result.Items)-1] = item
-		}
-		result.Unfinished = append(result.Unfinished, item)
-		switch {
-		case e.obj != nil:
-			result.Suspects.Objects = append(result.Suspects.Objects, e.obj)
-		case health.Supports(ref.GroupKind()):
-			result.Suspects.Gaps = append(result.Suspects.Gaps, selection.Gap{Ref: ref, Err: cluster.ErrNotFound})
-		}
-	}
-	if ending == TimedOut && len(result.Unfinished) == 0 && result.Lost == nil {
-		result.Lost = errors.New("the cluster did not confirm the verdicts in time")
-	}
-	return result
 }

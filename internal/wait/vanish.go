@@ -51,7 +51,7 @@ func lifetime(obj *unstructured.Unstructured, end time.Time) string {
 
 // vanishedBeforeStart finds the applied objects that did not last until the
 // first listing.
-func (t *tracker) vanishedBeforeStart(first selection.Update, now time.Time) map[object.Ref]*entry {
+func (t *tracker) vanishedBeforeStart(first selection.Update, now time.Time) map[key]*entry {
 	fresh := map[object.Ref]*unstructured.Unstructured{}
 	for _, obj := range t.Applied {
 		// The result of a server-side dry run has a UID too, but no version.
@@ -59,17 +59,18 @@ func (t *tracker) vanishedBeforeStart(first selection.Update, now time.Time) map
 			fresh[object.RefOf(obj)] = obj
 		}
 	}
-	gone := map[object.Ref]*entry{}
+	gone := map[key]*entry{}
+	// Among several clusters, nothing says which one the objects were applied to.
 	for _, gap := range first.Gaps {
-		if obj := fresh[gap.Ref]; obj != nil && gap.Missing() {
-			gone[gap.Ref] = vanished(obj, "Deleted", "Was deleted before the wait began; it lived no more than "+
+		if obj := fresh[gap.Ref]; obj != nil && gap.Missing() && gap.Cluster == "" {
+			gone[key{gap.Cluster, gap.Ref}] = vanished(obj, "Deleted", "Was deleted before the wait began; it lived no more than "+
 				duration.HumanDuration(max(time.Second, now.Sub(obj.GetCreationTimestamp().Time))))
 		}
 	}
 	for _, change := range first.Changes {
 		ref := object.RefOf(change.Object)
-		if obj := fresh[ref]; obj != nil && obj.GetUID() != change.Object.GetUID() {
-			gone[ref] = replaced(obj, change.Object)
+		if obj := fresh[ref]; obj != nil && change.Cluster() == "" && obj.GetUID() != change.Object.GetUID() {
+			gone[keyOf(change)] = replaced(obj, change.Object)
 		}
 	}
 	return gone
@@ -80,36 +81,36 @@ func (t *tracker) vanishedBeforeStart(first selection.Update, now time.Time) map
 type child struct {
 	// live is nil while there is none, or it is being deleted.
 	live *unstructured.Unstructured
-	// buried is the last one counted, which is seen until its finalizers are done.
-	buried    types.UID
+	// counted is the last one that was deleted, which is seen until its finalizers are done.
+	counted   types.UID
 	deletions int
 	lived     string
 }
 
 // followChild reports whether a child came or went.
-func (t *tracker) followChild(parent object.Ref, change selection.Change, now time.Time) bool {
+func (t *tracker) followChild(parent key, change selection.Change, now time.Time) bool {
 	c, obj := t.children[parent], change.Object
 	if c == nil {
 		c = new(child)
 		t.children[parent] = c
 	}
-	if change.Type == selection.Left || obj.GetUID() == c.buried {
+	if change.Type == selection.Left || obj.GetUID() == c.counted {
 		return false
 	}
 	isNew := c.live == nil || c.live.GetUID() != obj.GetUID()
 	if isNew && c.live != nil {
-		c.bury(c.live, obj.GetCreationTimestamp().Time)
+		c.countDeletion(c.live, obj.GetCreationTimestamp().Time)
 	}
 	if change.Type == selection.Deleted || obj.GetDeletionTimestamp() != nil {
-		c.bury(obj, now)
+		c.countDeletion(obj, now)
 		return true
 	}
 	c.live = obj
 	return isNew
 }
 
-func (c *child) bury(obj *unstructured.Unstructured, end time.Time) {
-	c.live, c.buried, c.lived = nil, obj.GetUID(), lifetime(obj, end)
+func (c *child) countDeletion(obj *unstructured.Unstructured, end time.Time) {
+	c.live, c.counted, c.lived = nil, obj.GetUID(), lifetime(obj, end)
 	c.deletions++
 }
 
@@ -121,7 +122,7 @@ func (c *child) overrule(parent *entry) {
 		parent.final = true
 		parent.item = parent.item.WithVerdict(health.Failed, "ChildRecreated", fmt.Sprintf(
 			"Its ScaledObject keeps being deleted and recreated: %d deletions during the wait; the last one lived %s", c.deletions, c.lived))
-	case c.deletions > 0 && c.live == nil && parent.item.KStatus == status.CurrentStatus:
+	case c.deletions > 0 && c.live == nil && parent.item.KStatus != status.FailedStatus:
 		parent.item = parent.item.WithVerdict(health.Progressing, "ChildDeleted",
 			"Its ScaledObject was deleted and has not been recreated; it lived "+c.lived)
 	}

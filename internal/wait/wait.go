@@ -23,20 +23,17 @@ type Source interface {
 	Relist()
 }
 
-// Options tunes a wait. The zero value takes the first passing verdict, and has
-// no time limit.
+// Options tunes a wait. Without a Timeout it has no time limit.
 type Options struct {
+	// Verify is required: see [NewVerify].
+	Verify Verify
 	Policy health.Policy
-	// Settle is how long a passing verdict must hold. KEDA leaves the previous
-	// spec's Ready=True in place until it has looked at the new one.
+	// Settle is how long a passing verdict must hold.
 	Settle  time.Duration
 	Timeout time.Duration
 	// Applied are objects as the API server returned them. One that was created
 	// a moment ago and is gone already counts as deleted, rather than awaited.
 	Applied []*unstructured.Unstructured
-	// Reader, if set, lets settling last until the next poll for an object whose
-	// last poll failed.
-	Reader Reader
 	// Observe, if set, is called after each update and several times a second.
 	Observe func(Progress)
 }
@@ -47,57 +44,12 @@ type Progress struct {
 	Elapsed time.Duration
 	// Changed holds the verdicts that are new since the last call.
 	Changed []report.Item
+	// Notes says, once each, what the verifier has to do without.
+	Notes []string
 	// Ready counts the objects whose passing verdict has settled, out of Total.
 	Ready, Total int
 	// Unfinished lists the others.
 	Unfinished func() []report.Item
-}
-
-// Ending is why a wait ended.
-type Ending int
-
-const (
-	// Ready means that every object passed.
-	Ready Ending = iota
-	// Failed means that an object failed or vanished.
-	Failed
-	// Empty means that there was nothing to wait for.
-	Empty
-	// TimedOut means that the timeout passed first.
-	TimedOut
-	// Interrupted means that the context was cancelled first.
-	Interrupted
-)
-
-// Result is how a wait ended.
-type Result struct {
-	Ending  Ending
-	Elapsed time.Duration
-	// Items has every object's last verdict, and Unfinished those that had not passed.
-	Items, Unfinished []report.Item
-	// Suspects is what to explain: the last states of the unfinished objects, a
-	// gap for each that does not exist, and the selection's managers.
-	Suspects selection.Selected
-	// Gaps are those of the last listing.
-	Gaps []selection.Gap
-	// Lost is set if the cluster was out of reach at the end.
-	Lost error
-}
-
-// Outcome is the exit code. An object that passed under the policy counts as
-// healthy, whatever its state.
-func (r Result) Outcome() report.Outcome {
-	outcome := report.OutcomeOf(r.Unfinished)
-	if r.Ending != Ready {
-		outcome = outcome.Worse(report.Unfinished)
-	}
-	if r.Lost != nil && r.Ending != Failed {
-		return report.CouldNotTell // the verdicts are stale
-	}
-	if r.Ending == Empty || selection.Obscured(r.Gaps) {
-		outcome = outcome.Worse(report.CouldNotTell)
-	}
-	return outcome
 }
 
 // For waits for the objects of a source. Its error is the source's.
@@ -109,7 +61,7 @@ func For(ctx context.Context, source Source, options Options) (Result, error) {
 		defer cancel()
 	}
 	t := newTracker(options)
-	for {
+	for relisted := start; ; {
 		update, err := source.Next(ctx, tick)
 		now := time.Now()
 		switch {
@@ -122,20 +74,28 @@ func For(ctx context.Context, source Source, options Options) (Result, error) {
 		}
 
 		changed := t.apply(update, now)
-		ready, failed := t.count(now)
-		if update.Listed && ready == len(t.entries) {
-			held := t.awaitPolls(ctx, now)
-			changed, ready = append(changed, held...), ready-len(held)
+		var notes []string
+		if t.lost == nil && (update.Listed || !now.Before(t.due) && !now.Before(t.earliest)) {
+			var verified []report.Item
+			verified, notes = t.verifyAll(ctx, start)
+			if changed, now = lastOfEach(append(changed, verified...)), time.Now(); t.lost != nil {
+				update.Lost = t.lost
+				source.Relist() // which says when the cluster is back
+			}
 		}
+		ready, failed := t.count(now)
 		if options.Observe != nil {
 			options.Observe(Progress{
-				Update: update, Elapsed: now.Sub(start), Changed: changed, Ready: ready, Total: len(t.entries),
+				Update: update, Elapsed: now.Sub(start), Changed: changed, Notes: notes, Ready: ready, Total: len(t.entries),
 				Unfinished: func() []report.Item { return t.result(Interrupted, start, now).Unfinished },
 			})
 		}
 		switch {
 		case failed > 0:
 			return t.result(Failed, start, now), nil
+		case t.denied && now.Sub(relisted) > longestPause: // no watch tells when the denial is over
+			relisted = now
+			source.Relist()
 		case t.lost != nil || ready < len(t.entries) || ctx.Err() != nil:
 		case !update.Listed:
 			// A watch that is silent may be dead, so silence is not proof.
@@ -146,4 +106,19 @@ func For(ctx context.Context, source Source, options Options) (Result, error) {
 			return t.result(Ready, start, now), nil
 		}
 	}
+}
+
+// lastOfEach keeps one verdict for each object, the newest.
+func lastOfEach(items []report.Item) []report.Item {
+	var kept []report.Item
+	places := map[[4]string]int{}
+	for _, item := range items {
+		name := [...]string{item.Cluster, item.Kind, item.Namespace, item.Name}
+		if i, seen := places[name]; seen {
+			kept[i] = item
+		} else {
+			places[name], kept = len(kept), append(kept, item)
+		}
+	}
+	return kept
 }

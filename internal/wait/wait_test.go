@@ -20,6 +20,7 @@ import (
 	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/selection"
+	"github.com/kedahealth/kedahealth/internal/verify"
 	"github.com/kedahealth/kedahealth/internal/wait"
 )
 
@@ -177,17 +178,16 @@ func TestFor(t *testing.T) {
 		},
 		{
 			name: "Failed from the start", steps: []step{listed(0, failed(), healthy(other))},
-			ending: wait.Failed, seconds: 1, outcome: report.Broken, unfinished: "InvalidSpec",
+			ending: wait.Failed, outcome: report.Broken, unfinished: "InvalidSpec",
 		},
-		{name: "KEDA takes in a fix", steps: []step{listed(0, failed()), at(0.3, healthy())}, seconds: 5},
 		{
 			name: "--degraded=fail", degraded: health.DegradedFail, steps: []step{listed(0, healthy()), at(2, degraded())},
 			ending: wait.Failed, seconds: 2, outcome: report.Broken, unfinished: "TriggerFailing",
 		},
-		{name: "--degraded=pass", degraded: health.DegradedPass, steps: []step{listed(0, degraded())}, seconds: 5},
+		{name: "--degraded=pass", degraded: health.DegradedPass, steps: []step{listed(0, degraded())}, seconds: 3},
 		{
 			name: "an annotation overrides the flag", degraded: health.DegradedFail,
-			steps: []step{listed(0, degraded(annotated(health.DegradedAnnotation, "pass")))}, seconds: 5,
+			steps: []step{listed(0, degraded(annotated(health.DegradedAnnotation, "pass")))}, seconds: 3,
 		},
 
 		{name: "nothing is selected", steps: []step{listed(0)}, ending: wait.Empty, outcome: report.CouldNotTell},
@@ -264,7 +264,7 @@ func TestFor(t *testing.T) {
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				options := wait.Options{Policy: health.Policy{Degraded: test.degraded}, Settle: 5 * time.Second, Timeout: time.Minute}
+				options := wait.Options{Verify: byStatus(), Policy: health.Policy{Degraded: test.degraded}, Settle: 5 * time.Second, Timeout: time.Minute}
 				if test.applied.Object != nil {
 					options.Applied = append(options.Applied, test.applied.Object)
 				}
@@ -289,50 +289,53 @@ func TestFor(t *testing.T) {
 	}
 }
 
-// failedPoll is a cluster with one Event, about the object that states makes.
-type failedPoll struct{ failed, edited metav1.Time }
-
-func (f failedPoll) ListAll(context.Context, []cluster.Query) ([]cluster.Listing, error) {
-	return []cluster.Listing{{Objects: []*unstructured.Unstructured{{Object: map[string]any{
-		"reason": "KEDAScalerFailed", "involvedObject": map[string]any{"uid": "uid-90"}, "lastTimestamp": f.failed.Format(time.RFC3339),
-	}}}}}, nil
-}
-
-func (f failedPoll) Get(context.Context, object.Ref, ...string) (*unstructured.Unstructured, error) {
-	write := func(at metav1.Time, field string) any {
-		return map[string]any{"time": at.Format(time.RFC3339), "fieldsV1": map[string]any{field: map[string]any{}}}
+// byStatus stands in for the verifier. It takes KEDA's status at its word, once a good one has held for a moment.
+func byStatus() wait.Verify {
+	since := map[string]time.Time{}
+	return func(_ context.Context, _ *cluster.Client, objects []*unstructured.Unstructured) (results []verify.Result, _ error) {
+		for _, u := range objects {
+			verdict, _ := health.Evaluate(u)
+			result, name := verify.Result{Generation: u.GetGeneration(), State: verdict.State, Reason: verdict.Reason, Message: verdict.Message}, fmt.Sprint(u.GetUID(), u.GetGeneration())
+			if !result.Passed() || since[name].IsZero() {
+				since[name] = time.Now()
+			}
+			if held := since[name].Add(verify.Hold); result.Passed() && time.Now().Before(held) {
+				result.State, result.Reason, result.Recheck = health.Progressing, "Settling", held
+			}
+			if results = append(results, result); result.Recheck.IsZero() && !result.Passed() {
+				delete(since, name)
+			}
+		}
+		return results, nil
 	}
-	return &unstructured.Unstructured{Object: map[string]any{
-		"metadata": map[string]any{"managedFields": []any{write(f.edited, "f:spec"), write(second(4), "f:status")}},
-	}}, nil
 }
 
-// Each object is polled every 30 seconds, has five to settle, and a minute in all.
-func TestForDistrustsReadyAfterAFailedPoll(t *testing.T) {
-	healthy, degraded := scaledObject("True", "ScaledObjectReady", ""), scaledObject("False", "TriggerError", "down")
+func TestForTakesTheVerifiersWordOverTheStatus(t *testing.T) {
+	healthy := scaledObject("True", "ScaledObjectReady", "")
+	failed := scaledObject("False", "ScaledObjectCheckFailed", "ScaledObject doesn't have correct triggers specification")
 	for name, test := range map[string]struct {
-		failed, edited int
-		degraded       health.DegradedPolicy
-		steps          []step
-		seconds        int
-		outcome        report.Outcome
+		object  selection.Change
+		answer  health.State
+		err     error
+		outcome report.Outcome
 	}{
-		"the next poll fails too":      {steps: []step{listed(0, healthy()), at(30, degraded())}, seconds: 60, outcome: report.Broken},
-		"the next poll works":          {steps: []step{listed(0, healthy()), at(10, healthy())}, seconds: 35},
-		"a poll has worked since":      {failed: -40, edited: -90, steps: []step{listed(0, healthy())}, seconds: 5},
-		"the spec was mended since":    {failed: -9, edited: -1, steps: []step{listed(0, healthy())}, seconds: 5},
-		"the Event is another's":       {steps: []step{listed(0, healthy(other))}, seconds: 5},
-		"the cluster's clock is ahead": {failed: 3600, steps: []step{listed(0, healthy())}, seconds: 40},
-		"an outage would pass anyway":  {degraded: health.DegradedPass, steps: []step{listed(0, healthy())}, seconds: 5},
+		"Ready with a dead source":       {object: healthy(), answer: health.Degraded, outcome: report.Broken},
+		"Ready with a dead operator":     {object: healthy(), answer: health.Progressing, outcome: report.Unfinished},
+		"Failed under the previous spec": {object: failed(), answer: health.Progressing, outcome: report.Unfinished},
+		"let through in an emergency":    {object: failed(annotated(health.UnverifiedAnnotation, "pass")), answer: health.Failed},
+		"surroundings out of reach":      {object: healthy(), answer: health.Healthy, err: cluster.ErrUnreachable, outcome: report.CouldNotTell},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				result, err := wait.For(t.Context(), &script{start: time.Now(), steps: test.steps}, wait.Options{
-					Policy: health.Policy{Degraded: test.degraded}, Settle: 5 * time.Second, Timeout: time.Minute,
-					Reader: failedPoll{failed: second(test.failed), edited: second(test.edited)},
+				result, err := wait.For(t.Context(), &script{start: time.Now(), steps: []step{listed(0, test.object)}}, wait.Options{
+					Timeout: time.Minute,
+					Verify: func(context.Context, *cluster.Client, []*unstructured.Unstructured) ([]verify.Result, error) {
+						time.Sleep(time.Millisecond)
+						return []verify.Result{{Generation: 1, State: test.answer}}, test.err
+					},
 				})
-				if seconds := int(result.Elapsed.Seconds()); err != nil || seconds != test.seconds || result.Outcome() != test.outcome {
-					t.Errorf("got exit code %d after %ds (%v), want %d after %ds", result.Outcome(), seconds, err, test.outcome, test.seconds)
+				if err != nil || result.Outcome() != test.outcome {
+					t.Errorf("got exit code %d (%v), want %d", result.Outcome(), err, test.outcome)
 				}
 			})
 		})
@@ -344,12 +347,12 @@ func TestForReportsEachChangeOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		var seen []string
 		source := &script{start: time.Now(), steps: []step{listed(0, degraded()), at(1, degraded()), listed(2), at(3, healthy()), at(4, healthy())}}
-		_, err := wait.For(t.Context(), source, wait.Options{Settle: 5 * time.Second, Observe: func(progress wait.Progress) {
+		_, err := wait.For(t.Context(), source, wait.Options{Verify: byStatus(), Settle: 5 * time.Second, Observe: func(progress wait.Progress) {
 			for _, item := range progress.Changed {
 				seen = append(seen, string(item.State))
 			}
 		}})
-		if got := strings.Join(seen, " "); err != nil || got != "Degraded Healthy" {
+		if got := strings.Join(seen, " "); err != nil || got != "Degraded Progressing Healthy" {
 			t.Errorf("got %q, %v", got, err)
 		}
 	})
@@ -376,8 +379,8 @@ func TestForWhenInterrupted(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		time.AfterFunc(time.Hour, cancel)
 		source := &script{start: time.Now(), steps: []step{listed(0, scaledObject("Unknown", "", "")())}}
-		result, err := wait.For(ctx, source, wait.Options{})
-		if err != nil || result.Ending != wait.Interrupted || result.Outcome() != report.Unfinished || len(result.Suspects.Objects) != 1 {
+		result, err := wait.For(ctx, source, wait.Options{Verify: byStatus()})
+		if err != nil || result.Ending != wait.Interrupted || result.Outcome() != report.Unfinished || len(result.Suspects[""].Objects) != 1 {
 			t.Errorf("got %+v, %v", result, err)
 		}
 	})
