@@ -34,11 +34,17 @@ func unbuiltAuthentication(w object.World, f *diagnose.Facts, only object.Ref) (
 		i := slices.IndexFunc(edited, func(auth *diagnose.Authentication) bool {
 			return finding.Object == auth.To || finding.ID == checks.TriggerConfig && lacksParameter(f, auth, finding.Field)
 		})
-		if finding.Severity == report.Error && i >= 0 {
+		if breaksNextScaler(finding) && i >= 0 {
 			return nextScalerFault(finding, edited[i].Value()), true
 		}
 	}
 	return fault{}, false
+}
+
+// breaksNextScaler counts an empty value even where the scaler takes one, since the source is unlikely to.
+func breaksNextScaler(finding checks.Result) bool {
+	absent := slices.Contains([]string{checks.SecretMissing, checks.SecretKeyMissing, checks.ConfigMapMissing, checks.ConfigMapKeyMissing}, finding.ID)
+	return finding.Severity == report.Error || absent && !finding.Unconfirmed
 }
 
 // lacksParameter reports whether a field is a parameter that a trigger leaves to the authentication.
@@ -95,7 +101,7 @@ func authenticationFaults(w object.World, f *diagnose.Facts) []fault {
 func ownGaps(w object.World, f *diagnose.Facts) []fault {
 	var faults []fault
 	for _, finding := range checks.Review(w, f.Object).Findings {
-		if finding.Severity == report.Error {
+		if breaksNextScaler(finding) {
 			faults = append(faults, nextScalerFault(finding, f.Tree))
 		}
 	}
