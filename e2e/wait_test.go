@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 
@@ -56,9 +57,11 @@ func TestWaitListsEveryUnfinishedObject(t *testing.T) {
 	c := sharedCluster(t)
 	namespace := c.Namespace(t)
 	source := startOutage(t, c, namespace, "outage")
-	c.Apply(t, namespace, replayedScaledObject("passing")+harness.Labelled(harness.ScaledObject("unseen", source.Trigger()), harness.Unseen))
+	c.Apply(t, namespace, scaledWorkload("passing", harness.NewSource(t, 1))+harness.Deployment("unseen")+harness.Labelled(harness.ScaledObject("unseen", source.Trigger()), harness.Unseen))
 
-	result := startWait(t, c, namespace, "--timeout=8s").Wait().Expect(t, 1, "timed out after 8s: 2 of 3 not ready", "error trigger-failing", "Fix:")
+	startWait(t, c, namespace, "so/passing").Wait().Expect(t, 0)
+
+	result := startWait(t, c, namespace, "--timeout=25s").Wait().Expect(t, 1, "timed out after 25s: 2 of 3 not ready", "error trigger-failing", "Fix:")
 	_, summary, _ := strings.Cut(result.Stdout, "Not ready:")
 	for text, want := range map[string]bool{"outage": true, "TriggerFailing": true, "unseen": true, "Progressing": true, "passing": false} {
 		if strings.Contains(summary, text) != want {
@@ -81,18 +84,86 @@ func TestWaitStopsAtOnceOnFailed(t *testing.T) {
 	waiting.Wait().Expect(t, 1, "InvalidSpec", "error: failed after")
 }
 
+// The status of these objects says Healthy, and no operator has seen their spec.
 func TestWaitDistrustsThePreviousSpecsReady(t *testing.T) {
 	t.Parallel()
 	c := sharedCluster(t)
 	namespace := c.Namespace(t)
-	c.Apply(t, namespace, replayedScaledObject("worker"))
-	c.Patch(t, namespace, "ScaledObject", "worker", "spec: {pollingInterval: 2}")
+	c.Apply(t, namespace, harness.Deployment("worker")+replayedScaledObject("worker"))
+	c.Patch(t, namespace, "ScaledObject", "worker", "spec: {pollingInterval: 600}")
 	c.Run(t, "status", "-n", namespace).Expect(t, 0, "Healthy")
+	waiting := startWait(t, c, namespace)
+	waiting.AwaitOutput(t, "AwaitingOperator")
+	c.Patch(t, namespace, "ScaledObject", "worker", "metadata: {annotations: {"+health.UnverifiedAnnotation+": pass}}")
+	waiting.Wait().Expect(t, 0, "LetThrough")
+}
 
-	waiting := startWait(t, c, namespace, "--settle=2m", "--degraded=fail")
+func TestWaitDoesNotPassWhileTheOperatorIsDead(t *testing.T) {
+	c := sharedCluster(t)
+	namespace := c.Namespace(t)
+	c.Apply(t, namespace, scaledWorkload("worker", harness.NewSource(t, 1)))
+	startWait(t, c, namespace).Wait().Expect(t, 0)
+
+	c.StopOperator(t)
+	waits := []*harness.Running{startWait(t, c, namespace), startWait(t, c, namespace, "--probe=false")}
+	time.Sleep(20 * time.Second)
+	for _, waiting := range waits {
+		if waiting.Exited() {
+			t.Errorf("the wait ended without an operator: %s", waiting.Wait())
+		}
+	}
+	c.StartOperator(t)
+	for _, waiting := range waits {
+		waiting.Wait().Expect(t, 0)
+	}
+}
+
+func TestWaitWithoutProbes(t *testing.T) {
+	t.Parallel()
+	c := sharedCluster(t)
+	namespace, dead := c.Namespace(t), harness.NewSource(t, 1)
+	dead.Break()
+	user := c.User(t, namespace, harness.Read("keda.sh", "scaledobjects"), harness.Read("", "events"))
+	c.Apply(t, namespace, scaledWorkload("works", harness.NewSource(t, 1))+scaledWorkload("dead", dead))
+	startWait(t, c, namespace, "so/works", "--probe=false").Wait().Expect(t, 0, "probes are switched off")
+	startWait(t, c, namespace, "so/works", "--kubeconfig", user.Kubeconfig).Wait().Expect(t, 0, "not allowed to list external.metrics.k8s.io")
+	startWait(t, c, namespace, "so/dead", "--kubeconfig", user.Kubeconfig, "--degraded=fail").Wait().Expect(t, 1, "503")
+}
+
+func TestWaitSettlesAgainAfterItsConnectionsAreCut(t *testing.T) {
+	t.Parallel()
+	c := sharedCluster(t)
+	namespace, proxy := c.Namespace(t), c.NewProxy(t)
+	c.Apply(t, namespace, scaledWorkload("worker", harness.NewSource(t, 1)))
+	waiting := startWait(t, c, namespace, "--settle=12s", "--server", proxy.Server)
 	waiting.AwaitOutput(t, "Healthy")
-	c.Patch(t, namespace, "ScaledObject", "worker", triggerErrorStatus, "status")
-	waiting.Wait().Expect(t, 1, "the source is down")
+	proxy.Cut()
+	time.Sleep(6 * time.Second)
+	proxy.Mend()
+	back := time.Now()
+	if waiting.Wait().Expect(t, 0); time.Since(back) < 12*time.Second {
+		t.Errorf("passed %s after the cluster was back", time.Since(back))
+	}
+}
+
+func TestWaitForAKustomizationThatTheWebhookHasDeadlocked(t *testing.T) {
+	t.Parallel()
+	c := sharedCluster(t)
+	d := someDeploys(t, "edit-threshold")[0]
+	r := prepare(t, c, fluxHost(t, c), d, false)
+	r.gate(strings.Replace(d.before, "metadata:\n  name: worker", "metadata:\n  name: renamed", 1))
+	if ended, said := r.await(harness.Patience); ended != blocked {
+		t.Fatalf("the rename is %s: %s", ended, said)
+	}
+	startWait(t, c, r.namespace, "kustomization/apps", "--degraded=fail").Wait().Expect(t, 1, "ApplyDenied", "apply-deadlock")
+
+	waiting := startWait(t, c, r.namespace, "kustomization/apps")
+	waiting.AwaitOutput(t, "Healthy")
+	if time.Sleep(3 * time.Second); waiting.Exited() {
+		t.Fatalf("the old object passed for the new one: %s", waiting.Wait())
+	}
+	r.install(d.after)
+	waiting.Wait().Expect(t, 0, "1 of 1 ready")
 }
 
 // KEDA shows a new object with a dead source as Ready until its second poll.
@@ -153,7 +224,7 @@ func TestWaitFailsWhenAnObjectVanishes(t *testing.T) {
 		namespace := c.Namespace(t)
 		c.Apply(t, namespace, manifest+status+replayedScaledObject("web"))
 		waiting := startWait(t, c, namespace, "httpso/web", "--settle=2m")
-		waiting.AwaitOutput(t, "Healthy")
+		waiting.AwaitOutput(t, "HTTPScaledObject")
 		for range 2 {
 			c.Delete(t, namespace, "ScaledObject", "web")
 			c.Apply(t, namespace, replayedScaledObject("web"))
@@ -162,7 +233,7 @@ func TestWaitFailsWhenAnObjectVanishes(t *testing.T) {
 	})
 	t.Run("a lost label is no deletion", func(t *testing.T) {
 		namespace := c.Namespace(t)
-		c.Apply(t, namespace, replayedScaledObject("stays")+harness.Labelled(harness.WorkingScaledObject("goes"), harness.Unseen, "extra"))
+		c.Apply(t, namespace, scaledWorkload("stays", harness.NewSource(t, 1))+harness.Labelled(harness.WorkingScaledObject("goes"), harness.Unseen, "extra"))
 		c.Patch(t, namespace, "ScaledObject", "stays", `metadata: {labels: {extra: "true"}}`)
 		c.Patch(t, namespace, "ScaledObject", "goes", triggerErrorStatus, "status")
 		waiting := startWait(t, c, namespace, "-l", "extra")
@@ -181,7 +252,8 @@ func TestWaitPollsForAUserWhoMayOnlyGet(t *testing.T) {
 
 	waiting := startWait(t, c, namespace, "so/a", "so/b", "--kubeconfig", user.Kubeconfig)
 	waiting.AwaitOutput(t, "NotFound")
-	c.Apply(t, namespace, replayedScaledObject("a")+replayedScaledObject("b"))
+	source := harness.NewSource(t, 1)
+	c.Apply(t, namespace, scaledWorkload("a", source)+scaledWorkload("b", source))
 	waiting.Wait().Expect(t, 0, "2 of 2 ready")
 }
 

@@ -10,10 +10,12 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/selection"
+	"github.com/kedahealth/kedahealth/internal/verify"
 	"github.com/kedahealth/kedahealth/internal/wait"
 )
 
@@ -22,6 +24,8 @@ type waitOptions struct {
 	selection selectionFlags
 	format    report.Format
 	wait      wait.Options
+	verify    verify.Options
+	keda      object.Installation
 }
 
 func newWaitCommand(streams streams) *cobra.Command {
@@ -29,8 +33,9 @@ func newWaitCommand(streams streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "wait " + selectionUse,
 		Short: "Wait until KEDA objects work",
-		Long: `Wait until every selected object is Healthy or Paused and has stayed so for --settle.
-If KEDA's last poll of an object failed, its next poll is waited for too.
+		Long: `Wait until every selected object is verified, and has stayed so for --settle: KEDA's
+operator runs and has the present spec, each trigger has been read under it, and no
+check finds an error.
 
 A named object that does not exist yet is waited for. The wait fails at once when
 an object is Failed, deleted or replaced. A Degraded one is given until --timeout
@@ -44,15 +49,24 @@ to heal, unless --degraded says otherwise.
 			if err := o.checkDurations(cmd.Flags().Changed("settle")); err != nil {
 				return err
 			}
+			if o.keda.Namespace != "" && len(validation.IsDNS1123Label(o.keda.Namespace)) > 0 {
+				return usagef("%q is not the name of a namespace", o.keda.Namespace)
+			}
 			return o.run(cmd.Context())
 		},
 	}
 	o.selection.addFlags(cmd, "File, folder or - that names the objects to look up in the cluster (repeatable)")
 	cmd.Flags().DurationVar(&o.wait.Timeout, "timeout", 5*time.Minute, "When to give up; 0 means never")
-	cmd.Flags().DurationVar(&o.wait.Settle, "settle", 5*time.Second, "How long a passing verdict must hold, since the first may be about the previous spec")
+	cmd.Flags().DurationVar(&o.wait.Settle, "settle", 5*time.Second, "How long a passing verdict must hold")
+	addProbeFlag(cmd, &o.verify.Probe)
+	cmd.Flags().StringVar(&o.keda.Namespace, "keda-namespace", "", "Namespace that KEDA runs in, if it cannot be detected and is not keda")
 	addOutputFlag(cmd, &o.format, report.Table, report.Wide, report.JSON, report.YAML)
 	addPolicyFlags(cmd, &o.wait.Policy)
 	return cmd
+}
+
+func addProbeFlag(cmd *cobra.Command, probe *bool) {
+	cmd.Flags().BoolVar(probe, "probe", true, "Have KEDA read a ScaledObject's triggers at once, as the HPA does; with false, wait for its poll")
 }
 
 func (o *waitOptions) checkDurations(settleGiven bool) error {
@@ -78,7 +92,6 @@ func (o *waitOptions) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	client := fleet.Clients[0]
 	if len(o.wait.Applied) > 0 {
 		asked = selection.Selection{Namespace: asked.Namespace, ContextNamespace: asked.ContextNamespace}
 		for _, obj := range o.wait.Applied {
@@ -90,7 +103,7 @@ func (o *waitOptions) run(ctx context.Context) error {
 	defer watcher.Stop()
 
 	progress := newWaitProgress(o.streams, o.format)
-	o.wait.Reader, o.wait.Observe = client, progress.show
+	o.wait.Verify, o.wait.Observe = wait.NewVerify(o.verify, o.keda), progress.show
 	result, err := wait.For(ctx, watcher, o.wait)
 	progress.erase()
 	if err != nil {
@@ -99,7 +112,7 @@ func (o *waitOptions) run(ctx context.Context) error {
 	if result.Ending == wait.Ready {
 		return o.concludeReady(result)
 	}
-	return o.concludeBadly(ctx, client, asked, result)
+	return o.concludeBadly(ctx, fleet, asked, result)
 }
 
 // namedInFiles returns the objects that -f names, narrowed by TYPE/NAME and -l.

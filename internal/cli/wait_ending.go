@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"time"
 
@@ -28,8 +29,8 @@ func (o *waitOptions) concludeReady(result wait.Result) (err error) {
 	return exitWith(result.Outcome())
 }
 
-func (o *waitOptions) concludeBadly(ctx context.Context, client *cluster.Client, asked selection.Selection, result wait.Result) error {
-	explanation := o.explain(ctx, client, asked, result)
+func (o *waitOptions) concludeBadly(ctx context.Context, fleet *cluster.Fleet, asked selection.Selection, result wait.Result) error {
+	explanation := o.explain(ctx, fleet, asked, result)
 	if result.Ending == wait.Empty && explanation == nil {
 		return nothingMatched(asked, result.Gaps)
 	}
@@ -62,14 +63,26 @@ func (o *waitOptions) concludeBadly(ctx context.Context, client *cluster.Client,
 }
 
 // explain returns nil if there is nothing to add to the verdicts.
-func (o *waitOptions) explain(ctx context.Context, client *cluster.Client, asked selection.Selection, result wait.Result) *explain.Result {
-	suspects := result.Suspects
-	if result.Lost != nil || result.Ending == wait.Interrupted || len(suspects.Objects)+len(suspects.Gaps)+len(suspects.Managers) == 0 {
+func (o *waitOptions) explain(ctx context.Context, fleet *cluster.Fleet, asked selection.Selection, result wait.Result) *explain.Result {
+	var suspects []selection.Selected
+	for _, label := range slices.Sorted(maps.Keys(result.Suspects)) {
+		part := *result.Suspects[label]
+		if i := slices.IndexFunc(fleet.Clients, func(c *cluster.Client) bool { return c.Label == label }); part.Client == nil && i >= 0 {
+			part.Client = fleet.Clients[i]
+		}
+		if part.Client != nil {
+			suspects = append(suspects, part)
+		}
+	}
+	if result.Lost != nil || result.Ending == wait.Interrupted || len(suspects) == 0 {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, explainTimeout)
 	defer cancel()
-	explanation, err := explain.Cluster(ctx, client, explain.Request{Selected: suspects, Scope: &asked, Policy: o.wait.Policy})
+	explanation, gaps, err := explain.Fleet(ctx, fleet, suspects, explain.Request{Scope: &asked, KEDA: o.keda, Policy: o.wait.Policy})
+	for _, notice := range selection.Summarize(gaps) {
+		o.tell(notice)
+	}
 	if err != nil {
 		o.warn("could not look for the cause: %v", err)
 		return nil
@@ -103,14 +116,14 @@ func withFindings(verdicts []report.Item, explanation *explain.Result) []report.
 	if explanation == nil {
 		return verdicts
 	}
-	type name struct{ kind, namespace, name string }
+	type name struct{ cluster, kind, namespace, name string }
 	index := make(map[name]int, len(verdicts))
 	for i, item := range verdicts {
-		index[name{item.Kind, item.Namespace, item.Name}] = i
+		index[name{item.Cluster, item.Kind, item.Namespace, item.Name}] = i
 	}
 	var elsewhere []report.Item
 	for _, explained := range explanation.Items {
-		i, waitedFor := index[name{explained.Kind, explained.Namespace, explained.Name}]
+		i, waitedFor := index[name{explained.Cluster, explained.Kind, explained.Namespace, explained.Name}]
 		if !waitedFor {
 			elsewhere = append(elsewhere, explained)
 			continue

@@ -66,7 +66,7 @@ func lastEdit(obj tree.Value) time.Time {
 	}
 	for _, write := range obj.At("metadata", "managedFields").List() {
 		if write.At("fieldsV1", "f:spec").Exists() {
-			edited = latest(edited, write.At("time").Time())
+			edited = diagnose.Latest(edited, write.At("time").Time())
 		}
 	}
 	return edited

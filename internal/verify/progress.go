@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kedahealth/kedahealth/health"
+	"github.com/kedahealth/kedahealth/internal/diagnose"
 )
 
 // progress is what is remembered of one generation between two decisions.
@@ -125,7 +126,7 @@ func (p progress) activity(events []event) activity {
 		switch e.kind {
 		case scalerBuilt:
 			a.builds += e.count
-			a.built = latest(a.built, e.last)
+			a.built = diagnose.Latest(a.built, e.last)
 		case scalerFailed:
 			a.failures = append(a.failures, e)
 		case reconcileFailed:
@@ -141,11 +142,4 @@ func (a activity) lastFailure() time.Time {
 		return time.Time{}
 	}
 	return a.failures[0].last
-}
-
-func latest(a, b time.Time) time.Time {
-	if b.After(a) {
-		return b
-	}
-	return a
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/kedahealth/kedahealth/health"
+	"github.com/kedahealth/kedahealth/internal/diagnose"
 )
 
 // scalers decides for a ScaledObject or ScaledJob that is not paused. The steps are in the order
@@ -253,7 +254,7 @@ func (d *decision) missingPoll(a activity) (reason, message string) {
 	if why := cmp.Or(d.probes.refusal, d.whyNoProbe()); why != "" && s.scaledObject != nil {
 		d.unchecked = append(d.unchecked, "not probing, so a poll is waited for: "+why)
 	}
-	start := latest(d.progress.edited, a.built)
+	start := diagnose.Latest(d.progress.edited, a.built)
 	if d.old() {
 		start = d.progress.edited // a restart of the operator builds them too
 	}

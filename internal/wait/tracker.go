@@ -15,6 +15,7 @@ import (
 
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/cluster"
+	"github.com/kedahealth/kedahealth/internal/diagnose"
 	"github.com/kedahealth/kedahealth/internal/gitops"
 	"github.com/kedahealth/kedahealth/internal/keda"
 	"github.com/kedahealth/kedahealth/internal/object"
@@ -36,8 +37,8 @@ type tracker struct {
 	noted     map[string]bool
 	managers  []selection.Manager
 	gaps      []selection.Gap
-	// denied is set while KEDA's webhook holds up one of the managers.
-	listed, denied bool
+	// relist is set for trouble whose end only a new listing shows: a manager's denial, or a failed verification.
+	listed, relist bool
 	lost           error
 	// The next verification is due when there is news or its time has come, but not before earliest.
 	due, earliest time.Time
@@ -57,8 +58,8 @@ type entry struct {
 	// obj is nil for one that is awaited or gone, and for a manager.
 	obj  *unstructured.Unstructured
 	item report.Item
-	// decides is when the item's kstatus starts to count.
-	decides time.Time
+	// decides is when the item's kstatus starts to count, and unsettled when something last restarted that clock.
+	decides, unsettled time.Time
 	// final is set once the object has vanished, which nothing undoes.
 	final bool
 }
@@ -162,7 +163,7 @@ func (t *tracker) obstacles() map[key]*entry {
 		}
 	}
 	hasObjects := slices.ContainsFunc(slices.Collect(maps.Values(t.entries)), func(e *entry) bool { return !e.awaited() })
-	t.denied = false
+	t.relist = false
 	for _, manager := range t.managers {
 		denial, denied := gitops.DenialOf(manager.Object)
 		if !denied || !hasObjects {
@@ -171,7 +172,7 @@ func (t *tracker) obstacles() map[key]*entry {
 		// Not Failed: the commit that removes the cause may be on its way.
 		item := report.Identify(manager.Object).WithVerdict(health.Degraded, "ApplyDenied",
 			redact.Clean(fmt.Sprintf("KEDA's webhook denies %s: %s", denial.Subject(), denial.Reason)))
-		if t.denied = true; t.Policy.Degraded == health.DegradedFail {
+		if t.relist = true; t.Policy.Degraded == health.DegradedFail {
 			item.KStatus = status.FailedStatus
 		}
 		obstacles[key{selection.Change{Client: manager.Client}.Cluster(), object.RefOf(manager.Object)}] = &entry{item: item}
@@ -196,14 +197,14 @@ func (t *tracker) judge(k key, client *cluster.Client, obj *unstructured.Unstruc
 	}
 
 	plain, _ := report.Judge(obj, t.Policy) // a source has only KEDA objects
-	next := &entry{client: client, obj: obj, item: t.verified(k, obj, plain)}
+	next := &entry{client: client, obj: obj, item: t.verified(k, obj, plain), unsettled: before.unsettled}
 	if c := t.children[k]; c != nil {
 		c.overrule(next)
 	}
 	switch {
 	case next.item.KStatus != status.CurrentStatus:
 	case before.item.KStatus != status.CurrentStatus || before.obj.GetGeneration() != obj.GetGeneration():
-		next.decides = now.Add(t.Settle - verify.Hold) // it has held that long already
+		next.decides = diagnose.Latest(now.Add(-verify.Hold), next.unsettled).Add(t.Settle) // a good answer has held that long already
 	default:
 		next.decides = before.decides
 	}
@@ -211,8 +212,8 @@ func (t *tracker) judge(k key, client *cluster.Client, obj *unstructured.Unstruc
 }
 
 func (t *tracker) unsettle(e *entry, now time.Time) {
-	if settled := now.Add(t.Settle); e.item.KStatus == status.CurrentStatus && settled.After(e.decides) {
-		e.decides = settled
+	if e.unsettled = now; e.item.KStatus == status.CurrentStatus {
+		e.decides = now.Add(t.Settle)
 	}
 }
 

@@ -57,7 +57,7 @@ func NewVerify(options verify.Options, keda object.Installation) Verify {
 // verifyAll gives every object a new answer, and returns the verdicts that changed, and what has not been said before.
 func (t *tracker) verifyAll(ctx context.Context, start time.Time) (changed []report.Item, notes []string) {
 	began := time.Now()
-	t.due = began.Add(min(began.Sub(start)/5, longestPause))
+	t.due = began.Add(min(max(began.Sub(start)/5, time.Second), longestPause))
 	// The API server is kept busy for a third of the time at most.
 	defer func() { t.earliest = began.Add(max(shortestPause, 3*time.Since(began))) }()
 	keys, objects := map[*cluster.Client][]key{}, map[*cluster.Client][]*unstructured.Unstructured{}

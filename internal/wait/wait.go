@@ -79,8 +79,7 @@ func For(ctx context.Context, source Source, options Options) (Result, error) {
 			var verified []report.Item
 			verified, notes = t.verifyAll(ctx, start)
 			if changed, now = lastOfEach(append(changed, verified...)), time.Now(); t.lost != nil {
-				update.Lost = t.lost
-				source.Relist() // which says when the cluster is back
+				update.Lost, t.relist = t.lost, true
 			}
 		}
 		ready, failed := t.count(now)
@@ -93,7 +92,7 @@ func For(ctx context.Context, source Source, options Options) (Result, error) {
 		switch {
 		case failed > 0:
 			return t.result(Failed, start, now), nil
-		case t.denied && now.Sub(relisted) > longestPause: // no watch tells when the denial is over
+		case t.relist && now.Sub(relisted) > longestPause:
 			relisted = now
 			source.Relist()
 		case t.lost != nil || ready < len(t.entries) || ctx.Err() != nil:
