@@ -56,6 +56,14 @@ func addOn08(t *testing.T, name string) (manifest, status string) {
 	return "\n---\napiVersion: http.keda.sh/v1alpha1\nkind: HTTPScaledObject\nmetadata: {name: " + name + "}\n" + section("spec"), section("status")
 }
 
+// behindAddOn is the ScaledObject, the workload and the Service of an HTTPScaledObject.
+func behindAddOn(t *testing.T, manifest string, source *harness.Source) string {
+	t.Helper()
+	parent := harness.Objects(t, manifest)[0]
+	return scaledWorkload(parent.GetName(), source) + "---\napiVersion: v1\nkind: Service\nmetadata: {name: " +
+		harness.Field(parent, "spec.scaleTargetRef.service") + "}\nspec: {ports: [{port: " + harness.Field(parent, "spec.scaleTargetRef.port") + "}]}\n"
+}
+
 // startWait runs wait in a namespace, with a timeout that only a failing test reaches.
 func startWait(t *testing.T, c *harness.Cluster, namespace string, args ...string) *harness.Running {
 	t.Helper()

@@ -42,7 +42,7 @@ func (g *fluxGate) commit(manifests string) {
 func (g *fluxGate) commitAddOn08() {
 	g.t.Helper()
 	manifest, status := addOn08(g.t, "web")
-	g.Apply(g.t, g.namespace, manifest+status)
+	g.Apply(g.t, g.namespace, manifest+status+behindAddOn(g.t, manifest, harness.NewSource(g.t, 1)))
 	g.commit(manifest)
 }
 
@@ -148,8 +148,8 @@ func TestFluxAndASourceOutage(t *testing.T) {
 	g.startWithOurChecks(fluxLongTimeout)
 	g.Await(t, g.namespace, "Kustomization", "apps", harness.HasCondition("Healthy", "Unknown"))
 	waiting := g.wait()
-	// Flux looks every five seconds, so it sees the outage twice meanwhile.
-	g.wait("--timeout=11s").Wait().Expect(t, 1, "TriggerFailing", "timed out")
+	// Flux looks every five seconds, so it sees the outage three times meanwhile.
+	g.wait("--timeout=16s").Wait().Expect(t, 1, "TriggerFailing", "timed out")
 	if ready := harness.ConditionOf(g.Get(t, g.namespace, "Kustomization", "apps"), "Ready"); ready.Status != "Unknown" {
 		t.Fatalf("Flux did not wait for the source: %+v", ready)
 	}

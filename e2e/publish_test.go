@@ -187,10 +187,7 @@ func TestPublishingForAnHTTPScaledObjectAndRemovingEveryRecord(t *testing.T) {
 	c := sharedCluster(t)
 	namespace, source := c.Namespace(t), harness.NewSource(t, 1)
 	parent, status := addOn08(t, "web")
-	service := harness.Field(harness.Objects(t, parent)[0], "spec.scaleTargetRef.service")
-	c.Apply(t, namespace, parent+status+scaledWorkload("web", source)+
-		"---\n{apiVersion: v1, kind: Service, metadata: {name: "+service+"}, spec: {ports: [{port: "+
-		harness.Field(harness.Objects(t, parent)[0], "spec.scaleTargetRef.port")+"}]}}")
+	c.Apply(t, namespace, parent+status+behindAddOn(t, parent, source))
 
 	t.Log("without --publish the gate is verified, and nothing is written")
 	reader := startService(t, c, harness.Command{Args: []string{"serve", "-n", namespace}})

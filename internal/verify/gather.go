@@ -41,6 +41,8 @@ func Gather(w object.World, analysis *checks.Analysis, renewed time.Time) *Evide
 		}
 	case f.IsAuthentication():
 		e.faults = append(e.faults, authenticationFaults(w, f)...)
+	case f.Child.Missing():
+		e.faults = append(e.faults, fault{origin: inBacklog, message: "the add-on has not made its ScaledObject"})
 	case f.Below != nil:
 		e.child = Gather(w, checks.Analyze(w, f.Below.Object), renewed)
 	}
