@@ -18,10 +18,9 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kedahealth/kedahealth/health"
+	"github.com/kedahealth/kedahealth/internal/explain"
 	"github.com/kedahealth/kedahealth/internal/manifest"
-	"github.com/kedahealth/kedahealth/internal/monitor/feed"
-	"github.com/kedahealth/kedahealth/internal/monitor/judge"
-	"github.com/kedahealth/kedahealth/internal/object"
+	"github.com/kedahealth/kedahealth/internal/monitor"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/server"
 	"github.com/kedahealth/kedahealth/internal/server/auth"
@@ -46,15 +45,13 @@ const (
 type serveOptions struct {
 	streams
 	connection
-	judge judge.Options
-	keda  object.Installation
+	monitor monitor.Options
 
 	listen, basePath  string
 	certFile, keyFile string
 	auth              authMode
 
 	selector       string
-	readSecrets    bool
 	files          []string
 	complete, demo bool
 }
@@ -82,15 +79,15 @@ It covers every namespace unless --namespace is given, and only reads from the c
 	flags.StringVar(&o.certFile, "tls-cert-file", "", "PEM certificate to serve HTTPS with; a renewal needs no restart")
 	flags.StringVar(&o.keyFile, "tls-key-file", "", "PEM private key of the certificate")
 
-	flags.StringArrayVarP(&o.judge.Namespaces, "namespace", "n", nil, "Watch only this namespace (repeatable)")
+	flags.StringArrayVarP(&o.monitor.Namespaces, "namespace", "n", nil, "Watch only this namespace (repeatable)")
 	flags.StringVarP(&o.selector, "selector", "l", "", "Serve only the KEDA objects with these labels, such as team=shop")
-	flags.BoolVar(&o.readSecrets, "read-secrets", false, "Watch Secrets too, to find missing ones and missing keys; values are never kept")
+	flags.BoolVar(&o.monitor.ReadSecrets, "read-secrets", false, "Watch Secrets too, to find missing ones and missing keys; values are never kept")
 	flags.StringArrayVarP(&o.files, "filename", "f", nil, "File, folder or - to serve instead of a cluster (repeatable)")
 	flags.BoolVar(&o.complete, "complete", false, "With -f, treat what is not in the files as missing")
 	flags.BoolVar(&o.demo, "demo", false, "Replay a built-in recording instead of watching a cluster")
-	flags.StringVar(&o.keda.Namespace, "keda-namespace", "", "Namespace that KEDA runs in, if it cannot be detected and is not keda")
-	addReleaseFlag(cmd, &o.keda.Release, "KEDA `release`, such as 2.17, if it cannot be detected")
-	addPolicyFlags(cmd, &o.judge.Policy)
+	flags.StringVar(&o.monitor.KEDA.Namespace, "keda-namespace", "", "Namespace that KEDA runs in, if it cannot be detected and is not keda")
+	addReleaseFlag(cmd, &o.monitor.KEDA.Release, "KEDA `release`, such as 2.17, if it cannot be detected")
+	addPolicyFlags(cmd, &o.monitor.Policy)
 	o.addFlags(cmd)
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("namespace", o.completeNamespaces))
 	return cmd
@@ -117,11 +114,11 @@ func (o *serveOptions) validate(args []string) error {
 	if o.basePath, err = server.CleanBasePath(o.basePath); err != nil {
 		return usagef("--base-path %w", err)
 	}
-	if o.judge.Labels, err = labels.Parse(o.selector); err != nil {
+	if o.monitor.Labels, err = labels.Parse(o.selector); err != nil {
 		return usagef("bad label selector %q: %w", o.selector, err)
 	}
-	o.judge.Namespaces = slices.Compact(slices.Sorted(slices.Values(o.judge.Namespaces)))
-	for _, namespace := range append([]string{cmp.Or(o.keda.Namespace, "keda")}, o.judge.Namespaces...) {
+	o.monitor.Namespaces = slices.Compact(slices.Sorted(slices.Values(o.monitor.Namespaces)))
+	for _, namespace := range append([]string{cmp.Or(o.monitor.KEDA.Namespace, "keda")}, o.monitor.Namespaces...) {
 		if len(validation.IsDNS1123Label(namespace)) > 0 {
 			return usagef("%q is not the name of a namespace", namespace)
 		}
@@ -131,7 +128,7 @@ func (o *serveOptions) validate(args []string) error {
 
 func (o *serveOptions) run(ctx context.Context) (err error) {
 	log := report.NewLogger(o.err)
-	options := server.Options{Judge: o.judge, BasePath: o.basePath, LocalHostsOnly: o.auth == "", Version: version(), Log: log}
+	options := server.Options{BasePath: o.basePath, LocalHostsOnly: o.auth == "", Version: version(), Log: log}
 	scheme := "http"
 	if o.certFile != "" {
 		scheme = "https"
@@ -139,7 +136,7 @@ func (o *serveOptions) run(ctx context.Context) (err error) {
 			return err
 		}
 	}
-	if options.Feed, err = o.feed(log); err != nil {
+	if options.Monitor, err = o.newMonitor(log); err != nil {
 		return err
 	}
 	if o.auth == authKubernetes {
@@ -159,26 +156,27 @@ func (o *serveOptions) run(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
-	log.Info("Serving", "url", fmt.Sprintf("%s://%s%s/", scheme, listener.Addr(), o.basePath), "source", options.Feed.Origin())
+	log.Info("Serving", "url", fmt.Sprintf("%s://%s%s/", scheme, listener.Addr(), o.basePath), "source", options.Monitor.Source().Origin)
 	return server.Run(ctx, listener, options)
 }
 
-func (o *serveOptions) feed(log *slog.Logger) (feed.Feed, error) {
+func (o *serveOptions) newMonitor(log *slog.Logger) (*monitor.Monitor, error) {
+	o.monitor.Log = log
 	if o.demo {
-		return feed.NewDemo(time.Second)
+		return monitor.ForDemo(time.Second, o.monitor)
 	}
 	if len(o.files) > 0 {
 		defer debug.FreeOSMemory() // the parsed files are many times the size of what is kept of them
-		return o.filesFeed()
+		return o.filesMonitor()
 	}
 	client, err := o.client()
 	if err != nil {
 		return nil, err
 	}
-	return feed.NewCluster(client, feed.ClusterOptions{Namespaces: o.judge.Namespaces, ReadSecrets: o.readSecrets, Installation: o.keda, Log: log}), nil
+	return monitor.ForCluster(client, o.monitor), nil
 }
 
-func (o *serveOptions) filesFeed() (feed.Feed, error) {
+func (o *serveOptions) filesMonitor() (*monitor.Monitor, error) {
 	documents, err := manifest.Read(o.files, manifest.Options{Stdin: o.in})
 	if err != nil {
 		return nil, err
@@ -192,5 +190,9 @@ func (o *serveOptions) filesFeed() (feed.Feed, error) {
 	if !found {
 		return nil, fmt.Errorf("%s: no KEDA object found", strings.Join(o.files, ", "))
 	}
-	return feed.NewFiles(objects, o.complete, o.keda)
+	rest, err := explain.Detach(objects, o.complete, o.monitor.KEDA)
+	if err != nil {
+		return nil, err
+	}
+	return monitor.ForFiles(objects, rest, o.monitor), nil
 }

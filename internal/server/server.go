@@ -1,7 +1,7 @@
 // Package server is the status service. It joins its parts, each a package below this one, and owns the listener.
 //
-// A feed gives objects to the judge, which keeps them in the cache and writes verdicts and findings to the
-// store. The api, the metrics and the page only read the store; auth decides how much of it a caller sees.
+// A monitor writes verdicts and findings to its store.
+// The api, the metrics and the page only read that; auth decides how much of it a caller sees.
 package server
 
 import (
@@ -16,9 +16,7 @@ import (
 	"golang.org/x/net/netutil"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/kedahealth/kedahealth/internal/monitor/feed"
-	"github.com/kedahealth/kedahealth/internal/monitor/judge"
-	"github.com/kedahealth/kedahealth/internal/monitor/store"
+	"github.com/kedahealth/kedahealth/internal/monitor"
 	"github.com/kedahealth/kedahealth/internal/server/api"
 	"github.com/kedahealth/kedahealth/internal/server/auth"
 	"github.com/kedahealth/kedahealth/internal/server/metrics"
@@ -37,8 +35,7 @@ const (
 
 // Options configures a service.
 type Options struct {
-	Feed  feed.Feed
-	Judge judge.Options
+	Monitor *monitor.Monitor
 	// Reviewer is nil to let every caller see everything.
 	Reviewer *auth.Reviewer
 	// BasePath, from CleanBasePath, is a prefix under which every route is served as well.
@@ -54,13 +51,11 @@ type Options struct {
 // Run serves until the context ends, and then lets the requests under way finish. It closes the listener.
 func Run(ctx context.Context, listener net.Listener, options Options) error {
 	group, ctx := errgroup.WithContext(ctx)
-	records := store.New(options.Feed.Origin())
-	judging := judge.New(records, options.Feed, options.Judge)
 
 	mux := http.NewServeMux()
 	page.Register(mux)
 	api.Register(mux, api.Options{
-		Store: records, Metrics: metrics.New(options.Version), Chain: judging.Chain, Reviewer: options.Reviewer,
+		Store: options.Monitor.Store, Metrics: metrics.New(options.Version), Chain: options.Monitor.Chain, Reviewer: options.Reviewer,
 		Stopping: ctx.Done(), WriteTimeout: writeTimeout, Heartbeat: heartbeat, Log: options.Log,
 	})
 	server := &http.Server{
@@ -70,11 +65,7 @@ func Run(ctx context.Context, listener net.Listener, options Options) error {
 	}
 
 	group.Go(func() error {
-		options.Feed.Run(ctx, judging)
-		return nil
-	})
-	group.Go(func() error {
-		judging.Run(ctx)
+		options.Monitor.Run(ctx)
 		return nil
 	})
 	group.Go(func() error { return serve(server, netutil.LimitListener(listener, connectionLimit)) })

@@ -17,14 +17,14 @@ import (
 
 	"k8s.io/client-go/util/cert"
 
-	"github.com/kedahealth/kedahealth/internal/monitor/feed"
+	"github.com/kedahealth/kedahealth/internal/monitor"
 	"github.com/kedahealth/kedahealth/internal/server"
 	"github.com/kedahealth/kedahealth/internal/server/servertest"
 )
 
-func demo(t *testing.T) feed.Feed {
+func demo(t *testing.T) *monitor.Monitor {
 	t.Helper()
-	still, err := feed.NewDemo(time.Hour)
+	still, err := monitor.ForDemo(time.Hour, monitor.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -45,7 +45,7 @@ func TestCleanBasePath(t *testing.T) {
 }
 
 func TestEverythingIsAlsoUnderTheBasePath(t *testing.T) {
-	s := servertest.Start(t, server.Options{Feed: demo(t), BasePath: "/tools/keda"})
+	s := servertest.Start(t, server.Options{Monitor: demo(t), BasePath: "/tools/keda"})
 	for _, prefix := range []string{"", "/tools/keda"} {
 		s.Await(t, prefix+"/api/v1/gate?namespace=shop", http.StatusOK)
 		s.Expect(t, prefix+"/metrics", http.StatusOK, "kedahealth_object_state")
@@ -61,7 +61,7 @@ func TestEverythingIsAlsoUnderTheBasePath(t *testing.T) {
 }
 
 func TestWithoutAuthItAnswersOnlyAsLocalhost(t *testing.T) {
-	s := servertest.Start(t, server.Options{Feed: demo(t), LocalHostsOnly: true})
+	s := servertest.Start(t, server.Options{Monitor: demo(t), LocalHostsOnly: true})
 	for host, want := range map[string]int{"localhost:8080": 200, "[::1]:8080": 200, "127.0.0.1": 200, "site.example:8080": 421} {
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, s.URL+"/api/v1/status", nil)
 		if err != nil {
@@ -85,7 +85,7 @@ func TestShutdownEndsHeldRequestsInGoodOrder(t *testing.T) {
 	}
 	ctx, stop := context.WithCancel(t.Context())
 	stopped := make(chan error, 1)
-	options := server.Options{Feed: demo(t), Log: slog.New(slog.DiscardHandler)}
+	options := server.Options{Monitor: demo(t), Log: slog.New(slog.DiscardHandler)}
 	go func() { stopped <- server.Run(ctx, listener, options) }()
 	stream := servertest.Client{URL: "http://" + listener.Addr().String()}.Watch(t, "")
 
@@ -114,7 +114,7 @@ func TestTLSPicksUpARenewal(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	url := strings.Replace(servertest.Start(t, server.Options{Feed: demo(t), TLS: config}).URL, "http", "https", 1)
+	url := strings.Replace(servertest.Start(t, server.Options{Monitor: demo(t), TLS: config}).URL, "http", "https", 1)
 	expectTrusted := func(roots *x509.CertPool) {
 		t.Helper()
 		transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true}

@@ -12,7 +12,8 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/kedahealth/kedahealth/internal/monitor/store"
+	"github.com/kedahealth/kedahealth/internal/monitor"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/server/auth"
 	"github.com/kedahealth/kedahealth/internal/server/metrics"
@@ -28,10 +29,10 @@ const heldLimit = 256
 
 // Options configures the API.
 type Options struct {
-	Store   *store.Store
+	Store   *monitor.Store
 	Metrics *metrics.Metrics
 	// Chain follows an object's chain as it is now. It is too bulky to keep for every object.
-	Chain func(store.Key) *report.Link
+	Chain func(object.Ref) *report.Link
 	// Reviewer decides what each caller sees. Without one, everybody sees everything.
 	Reviewer *auth.Reviewer
 	// Stopping is closed to end streams and waiting gates.

@@ -10,7 +10,8 @@ import (
 	"time"
 
 	"github.com/kedahealth/kedahealth/health"
-	"github.com/kedahealth/kedahealth/internal/monitor/store"
+	"github.com/kedahealth/kedahealth/internal/monitor"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/server/api"
 	"github.com/kedahealth/kedahealth/internal/server/metrics"
@@ -24,7 +25,7 @@ const (
 
 type fixture struct {
 	servertest.Client
-	*store.Store
+	*monitor.Store
 }
 
 func (f fixture) put(obj string, state health.State, findings ...report.Finding) {
@@ -34,8 +35,8 @@ func (f fixture) put(obj string, state health.State, findings ...report.Finding)
 // newFixture serves five objects. Every reply that a test gets is also checked against openapi.json.
 func newFixture(t *testing.T, adjust ...func(*api.Options)) fixture {
 	t.Helper()
-	f := fixture{Store: store.New(store.Cluster)}
-	f.SetSource(store.Source{Loaded: true})
+	f := fixture{Store: monitor.NewStore(monitor.FromCluster)}
+	f.SetSource(monitor.Source{Loaded: true})
 	labelled := servertest.Observe(cart, health.Healthy)
 	labelled.Labels = map[string]string{"tier": "web"}
 	f.Put(labelled)
@@ -47,7 +48,7 @@ func newFixture(t *testing.T, adjust ...func(*api.Options)) fixture {
 	options := api.Options{
 		Store: f.Store, Metrics: metrics.New("test"), Stopping: t.Context().Done(), Log: slog.New(slog.DiscardHandler),
 		WriteTimeout: time.Minute, Heartbeat: time.Hour,
-		Chain: func(key store.Key) *report.Link {
+		Chain: func(key object.Ref) *report.Link {
 			return &report.Link{Kind: key.Kind, Name: key.Name, Status: report.LinkOK}
 		},
 	}
@@ -136,12 +137,12 @@ func TestOneObject(t *testing.T) {
 func TestProbesAndStaleness(t *testing.T) {
 	f := newFixture(t)
 	f.Expect(t, "/openapi.json", http.StatusOK, `"openapi"`)
-	f.SetSource(store.Source{StaleReason: store.StillLoading})
+	f.SetSource(monitor.Source{StaleReason: monitor.StillLoading})
 	f.Expect(t, "/healthz", http.StatusOK)
-	f.Expect(t, "/readyz", http.StatusServiceUnavailable, store.StillLoading)
-	f.Expect(t, "/api/v1/status/namespaces/shop/so/not-yet", http.StatusServiceUnavailable, store.StillLoading)
+	f.Expect(t, "/readyz", http.StatusServiceUnavailable, monitor.StillLoading)
+	f.Expect(t, "/api/v1/status/namespaces/shop/so/not-yet", http.StatusServiceUnavailable, monitor.StillLoading)
 
-	f.SetSource(store.Source{Loaded: true, StaleReason: "gone"})
+	f.SetSource(monitor.Source{Loaded: true, StaleReason: "gone"})
 	f.Expect(t, "/readyz", http.StatusOK)
 	for _, path := range []string{"/api/v1/status", "/api/v1/status" + cartPath, "/api/v1/deleted"} {
 		f.Expect(t, path, http.StatusOK, `"stale":true,"staleSince":`, `"staleReason":"gone"`)
@@ -151,15 +152,15 @@ func TestProbesAndStaleness(t *testing.T) {
 }
 
 func TestGate(t *testing.T) {
-	current := store.Source{Loaded: true}
-	blind := store.Source{Loaded: true, Warnings: []string{"blind"}, BlindSpots: []store.BlindSpot{{Scope: store.Scope{Namespace: "shop", Kind: "ScaledJob"}}}}
-	down := store.Source{Loaded: true, Findings: []report.Finding{{ID: "operator-down", Severity: report.Error, Message: "no operator"}}}
-	stale := store.Source{Loaded: true, StaleReason: "gone"}
+	current := monitor.Source{Loaded: true}
+	blind := monitor.Source{Loaded: true, Warnings: []string{"blind"}, Unwatched: []monitor.Unwatched{{Scope: monitor.Scope{Namespace: "shop", Kind: "ScaledJob"}}}}
+	down := monitor.Source{Loaded: true, Findings: []report.Finding{{ID: "operator-down", Severity: report.Error, Message: "no operator"}}}
+	stale := monitor.Source{Loaded: true, StaleReason: "gone"}
 	f := newFixture(t)
 	f.put("warned/so/app", health.Healthy, report.Finding{ID: "stale-condition", Severity: report.Warning})
 	f.put("hidden/so/app", health.Healthy, report.Finding{ID: "target-missing", Severity: report.Error})
 	for _, test := range []struct {
-		source     store.Source
+		source     monitor.Source
 		path       string
 		code, exit int
 		text       string
@@ -199,7 +200,7 @@ func TestGateHoldsTheRequest(t *testing.T) {
 		},
 		"until the data is current": {
 			"/api/v1/gate?namespace=shop&wait=10m",
-			func(f fixture) { f.SetSource(store.Source{StaleReason: "gone"}) }, func(f fixture) { f.SetSource(store.Source{Loaded: true}) }, 200,
+			func(f fixture) { f.SetSource(monitor.Source{StaleReason: "gone"}) }, func(f fixture) { f.SetSource(monitor.Source{Loaded: true}) }, 200,
 		},
 	} {
 		t.Run(name, func(t *testing.T) {

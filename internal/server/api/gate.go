@@ -10,7 +10,7 @@ import (
 
 	"sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
-	"github.com/kedahealth/kedahealth/internal/monitor/store"
+	"github.com/kedahealth/kedahealth/internal/monitor"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
@@ -92,7 +92,7 @@ func (a *api) decide(r *request) (decision, error) {
 	d := decision{code: http.StatusServiceUnavailable}
 	d.Summary, d.Freshness = summaryOf(snapshot), freshnessOf(snapshot.Source)
 
-	var broken, unfinished, fine []*store.Record
+	var broken, unfinished, fine []*monitor.Record
 	failed := false
 	for _, record := range snapshot.Live {
 		outcome := record.Outcome()
@@ -131,7 +131,7 @@ func (a *api) decide(r *request) (decision, error) {
 
 func isError(f report.Finding) bool { return f.Severity == report.Error }
 
-func obstacle(r *store.Record) string {
+func obstacle(r *monitor.Record) string {
 	cause := r.Reason
 	if i := slices.IndexFunc(r.Findings, isError); i >= 0 {
 		cause = r.Findings[i].ID

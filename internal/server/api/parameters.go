@@ -16,7 +16,8 @@ import (
 
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/keda"
-	"github.com/kedahealth/kedahealth/internal/monitor/store"
+	"github.com/kedahealth/kedahealth/internal/monitor"
+	"github.com/kedahealth/kedahealth/internal/object"
 )
 
 const (
@@ -60,8 +61,8 @@ func valuesOf(query url.Values, name string) []string {
 	return slices.Compact(values)
 }
 
-func parseFilter(query url.Values) (store.Filter, error) {
-	filter := store.Filter{Namespaces: valuesOf(query, "namespace")}
+func parseFilter(query url.Values) (monitor.Filter, error) {
+	filter := monitor.Filter{Namespaces: valuesOf(query, "namespace")}
 	if len(filter.Namespaces) > maxNamespaces {
 		return filter, badParameter("namespace", "name at most %d", maxNamespaces)
 	}
@@ -111,18 +112,18 @@ func kindNames() string {
 }
 
 // parseObjectPath lets a namespaced kind go without a namespace only for files, where it may.
-func parseObjectPath(r *http.Request, origin store.Origin) (store.Filter, error) {
+func parseObjectPath(r *http.Request, origin monitor.Origin) (monitor.Filter, error) {
 	namespace, resource := r.PathValue("namespace"), r.PathValue("resource")
 	kind, ok := keda.KindNamed(resource)
 	switch {
 	case !ok:
-		return store.Filter{}, badParameter("resource", "%q is not a KEDA resource; use one of %s", resource, kindNames())
-	case kind.Namespaced && namespace == "" && origin != store.Files:
-		return store.Filter{}, badParameter("resource", "%s are namespaced; use namespaces/NAMESPACE/%[1]s/NAME", kind.Resource)
+		return monitor.Filter{}, badParameter("resource", "%q is not a KEDA resource; use one of %s", resource, kindNames())
+	case kind.Namespaced && namespace == "" && origin != monitor.FromFiles:
+		return monitor.Filter{}, badParameter("resource", "%s are namespaced; use namespaces/NAMESPACE/%[1]s/NAME", kind.Resource)
 	case !kind.Namespaced && namespace != "":
-		return store.Filter{}, badParameter("resource", "%s have no namespace; use %[1]s/NAME", kind.Resource)
+		return monitor.Filter{}, badParameter("resource", "%s have no namespace; use %[1]s/NAME", kind.Resource)
 	}
-	return store.FilterFor(store.Key{Namespace: namespace, Kind: kind.Kind, Name: r.PathValue("name")}), nil
+	return monitor.FilterFor(object.NewRef(kind.GroupKind(), namespace, r.PathValue("name"))), nil
 }
 
 func parseLimit(query url.Values) (int, error) {
@@ -150,20 +151,21 @@ func parseWait(query url.Values) (time.Duration, error) {
 }
 
 // A continue token is the key that the next page starts at, so any replica can honour it.
-func continueFrom(key store.Key) string {
+func continueFrom(key object.Ref) string {
 	encoded, _ := json.Marshal([]string{key.Namespace, key.Kind, key.Name}) // strings always encode
 	return base64.RawURLEncoding.EncodeToString(encoded)
 }
 
-func parseContinue(query url.Values) (store.Key, error) {
+func parseContinue(query url.Values) (object.Ref, error) {
 	text := query.Get("continue")
 	if text == "" {
-		return store.Key{}, nil
+		return object.Ref{}, nil
 	}
 	var parts []string
 	encoded, err := base64.RawURLEncoding.DecodeString(text)
 	if err != nil || json.Unmarshal(encoded, &parts) != nil || len(parts) != 3 {
-		return store.Key{}, badParameter("continue", "not a token from an earlier reply")
+		return object.Ref{}, badParameter("continue", "not a token from an earlier reply")
 	}
-	return store.Key{Namespace: parts[0], Kind: parts[1], Name: parts[2]}, nil
+	kind, _ := keda.KindNamed(parts[1])
+	return object.NewRef(kind.GroupKind(), parts[0], parts[2]), nil
 }

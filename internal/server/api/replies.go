@@ -4,21 +4,21 @@ import (
 	"time"
 
 	"github.com/kedahealth/kedahealth/health"
-	"github.com/kedahealth/kedahealth/internal/monitor/store"
+	"github.com/kedahealth/kedahealth/internal/monitor"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
 // Item is the command line's item, and what only a running service can know.
 type Item struct {
 	report.Item
-	Since           time.Time     `json:"since"`
-	Recreations     int           `json:"recreations,omitempty"`
-	DeletedAt       time.Time     `json:"deletedAt,omitzero"`
-	LifetimeSeconds *float64      `json:"lifetimeSeconds,omitempty"`
-	History         []store.Entry `json:"history,omitempty"`
+	Since           time.Time       `json:"since"`
+	Recreations     int             `json:"recreations,omitempty"`
+	DeletedAt       time.Time       `json:"deletedAt,omitzero"`
+	LifetimeSeconds *float64        `json:"lifetimeSeconds,omitempty"`
+	History         []monitor.Entry `json:"history,omitempty"`
 }
 
-func itemOf(r *store.Record) Item {
+func itemOf(r *monitor.Record) Item {
 	item := Item{Item: r.Item, Since: r.Since, Recreations: r.Recreations, DeletedAt: r.Deleted}
 	if !r.Deleted.IsZero() {
 		item.LifetimeSeconds = new(r.Lifetime().Seconds())
@@ -26,7 +26,7 @@ func itemOf(r *store.Record) Item {
 	return item
 }
 
-func itemsOf(records []*store.Record) []Item {
+func itemsOf(records []*monitor.Record) []Item {
 	items := make([]Item, len(records))
 	for i, r := range records {
 		items[i] = itemOf(r)
@@ -36,16 +36,16 @@ func itemsOf(records []*store.Record) []Item {
 
 // Freshness says how far a reply can be trusted.
 type Freshness struct {
-	Source      store.Origin `json:"source"`
-	Stale       bool         `json:"stale"`
-	StaleSince  time.Time    `json:"staleSince,omitzero"`
-	StaleReason string       `json:"staleReason,omitempty"`
-	Warnings    []string     `json:"warnings,omitempty"`
+	Source      monitor.Origin `json:"source"`
+	Stale       bool           `json:"stale"`
+	StaleSince  time.Time      `json:"staleSince,omitzero"`
+	StaleReason string         `json:"staleReason,omitempty"`
+	Warnings    []string       `json:"warnings,omitempty"`
 	// Findings are about KEDA itself, and so are said once.
 	Findings []report.Finding `json:"findings,omitempty"`
 }
 
-func freshnessOf(source store.Source) Freshness {
+func freshnessOf(source monitor.Source) Freshness {
 	return Freshness{source.Origin, source.Stale(), source.StaleSince, source.StaleReason, source.Warnings, source.Findings}
 }
 
@@ -57,7 +57,7 @@ type Summary struct {
 	Deleted int `json:"deleted"`
 }
 
-func summaryOf(snapshot store.Snapshot) Summary {
+func summaryOf(snapshot monitor.Snapshot) Summary {
 	summary := Summary{Total: len(snapshot.Live), States: map[health.State]int{}, Deleted: len(snapshot.Deleted)}
 	for _, state := range health.States() {
 		summary.States[state] = 0

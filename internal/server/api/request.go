@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"github.com/kedahealth/kedahealth/internal/keda"
-	"github.com/kedahealth/kedahealth/internal/monitor/store"
+	"github.com/kedahealth/kedahealth/internal/monitor"
 	"github.com/kedahealth/kedahealth/internal/server/auth"
 )
 
@@ -17,15 +17,15 @@ import (
 type request struct {
 	*http.Request
 	query  url.Values
-	filter store.Filter
+	filter monitor.Filter
 
 	reviewer *auth.Reviewer
 	caller   *auth.Caller
 	// decided holds each access decision that this request has relied on.
-	decided map[store.Scope]bool
+	decided map[monitor.Scope]bool
 }
 
-func (r *request) admit(parameters []string, origin store.Origin) (err error) {
+func (r *request) admit(parameters []string, origin monitor.Origin) (err error) {
 	if err := r.authenticate(); err != nil {
 		return err
 	}
@@ -65,18 +65,18 @@ func (r *request) authorizeNamedNamespaces() error {
 		return nil
 	}
 	for _, namespace := range r.filter.Namespaces {
-		var scopes []store.Scope
+		var scopes []monitor.Scope
 		for _, kind := range keda.Kinds() {
 			named := len(r.filter.Kinds) == 0 || slices.Contains(r.filter.Kinds, kind.Kind)
 			if named && kind.Namespaced == (namespace != "") {
-				scopes = append(scopes, store.Scope{Namespace: namespace, Kind: kind.Kind})
+				scopes = append(scopes, monitor.Scope{Namespace: namespace, Kind: kind.Kind})
 			}
 		}
 		if err := r.decide(scopes); err != nil {
 			return err
 		}
-		allowed := func(scope store.Scope) bool { return r.decided[scope] }
-		refused := slices.IndexFunc(scopes, func(scope store.Scope) bool { return !allowed(scope) })
+		allowed := func(scope monitor.Scope) bool { return r.decided[scope] }
+		refused := slices.IndexFunc(scopes, func(scope monitor.Scope) bool { return !allowed(scope) })
 		if refused < 0 || (len(r.filter.Kinds) == 0 && slices.ContainsFunc(scopes, allowed)) {
 			continue
 		}
@@ -88,33 +88,33 @@ func (r *request) authorizeNamedNamespaces() error {
 	return nil
 }
 
-func (r *request) decide(scopes []store.Scope) error {
+func (r *request) decide(scopes []monitor.Scope) error {
 	answers, err := r.caller.MayList(r.Context(), scopes)
 	if err != nil {
 		return err
 	}
 	if r.decided == nil {
-		r.decided = make(map[store.Scope]bool, len(answers))
+		r.decided = make(map[monitor.Scope]bool, len(answers))
 	}
 	maps.Copy(r.decided, answers)
 	return nil
 }
 
 // visible removes from a snapshot what the caller may not list.
-func (r *request) visible(snapshot store.Snapshot) (_ store.Snapshot, err error) {
-	if snapshot.Live, err = keepVisible(r, snapshot.Live, (*store.Record).Scope); err != nil {
-		return store.Snapshot{}, err
+func (r *request) visible(snapshot monitor.Snapshot) (_ monitor.Snapshot, err error) {
+	if snapshot.Live, err = keepVisible(r, snapshot.Live, (*monitor.Record).Scope); err != nil {
+		return monitor.Snapshot{}, err
 	}
-	snapshot.Deleted, err = keepVisible(r, snapshot.Deleted, (*store.Record).Scope)
+	snapshot.Deleted, err = keepVisible(r, snapshot.Deleted, (*monitor.Record).Scope)
 	return snapshot, err
 }
 
-func keepVisible[T any](r *request, values []T, scopeOf func(T) store.Scope) ([]T, error) {
+func keepVisible[T any](r *request, values []T, scopeOf func(T) monitor.Scope) ([]T, error) {
 	if r.caller == nil {
 		return values, nil
 	}
-	var undecided []store.Scope
-	listed := map[store.Scope]bool{}
+	var undecided []monitor.Scope
+	listed := map[monitor.Scope]bool{}
 	for _, value := range values {
 		scope := scopeOf(value)
 		if _, known := r.decided[scope]; !known && !listed[scope] {

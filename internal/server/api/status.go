@@ -6,7 +6,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kedahealth/kedahealth/internal/monitor/store"
+	"github.com/kedahealth/kedahealth/internal/monitor"
+	"github.com/kedahealth/kedahealth/internal/object"
 )
 
 func (a *api) list(w http.ResponseWriter, r *request) error {
@@ -23,10 +24,10 @@ func (a *api) list(w http.ResponseWriter, r *request) error {
 		return err
 	}
 	list := List{Summary: summaryOf(snapshot), Freshness: freshnessOf(snapshot.Source)}
-	start, _ := slices.BinarySearchFunc(snapshot.Live, from, func(r *store.Record, key store.Key) int { return r.Key().Compare(key) })
+	start, _ := slices.BinarySearchFunc(snapshot.Live, from, func(r *monitor.Record, key object.Ref) int { return monitor.Order(r.Ref(), key) })
 	page := snapshot.Live[start:]
 	if len(page) > limit {
-		page, list.Continue = page[:limit], continueFrom(page[limit].Key())
+		page, list.Continue = page[:limit], continueFrom(page[limit].Ref())
 	}
 	list.Items = itemsOf(page)
 	reply(w, http.StatusOK, list)
@@ -51,7 +52,7 @@ func (a *api) obj(w http.ResponseWriter, r *request) error {
 	if len(snapshot.Live) > 0 {
 		record := snapshot.Live[0]
 		item := itemOf(record)
-		item.History, item.Chain = record.History, a.Chain(record.Key())
+		item.History, item.Chain = record.History, a.Chain(record.Ref())
 		reply(w, http.StatusOK, List{Items: []Item{item}, Freshness: freshnessOf(snapshot.Source)})
 		return nil
 	}
@@ -71,7 +72,7 @@ func (a *api) obj(w http.ResponseWriter, r *request) error {
 }
 
 // absence says why a selection is empty.
-func absence(snapshot store.Snapshot, filter store.Filter) string {
+func absence(snapshot monitor.Snapshot, filter monitor.Filter) string {
 	switch {
 	case filter.Name == "":
 		return "no object matches"
@@ -83,9 +84,9 @@ func absence(snapshot store.Snapshot, filter store.Filter) string {
 }
 
 // blindness is empty unless the filter reaches where the service may not look.
-func blindness(source store.Source, filter store.Filter) string {
-	if i := slices.IndexFunc(source.BlindSpots, filter.Overlaps); i >= 0 {
-		return fmt.Sprintf("the service cannot watch %s objects in all of this selection", source.BlindSpots[i].Kind)
+func blindness(source monitor.Source, filter monitor.Filter) string {
+	if i := slices.IndexFunc(source.Unwatched, filter.Overlaps); i >= 0 {
+		return fmt.Sprintf("the service cannot watch %s objects in all of this selection", source.Unwatched[i].Kind)
 	}
 	return ""
 }

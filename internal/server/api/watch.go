@@ -11,7 +11,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/kedahealth/kedahealth/internal/monitor/store"
+	"github.com/kedahealth/kedahealth/internal/monitor"
 )
 
 // eventItemLimit keeps each event small enough to write within the deadline.
@@ -49,14 +49,14 @@ func (a *api) watch(w http.ResponseWriter, r *request) error {
 	out.status(snapshot.Source)
 
 	// The reply has begun, so an error can only end it. The client learns more when it connects again.
-	if err := a.follow(out, r, subscription); errors.Is(err, store.ErrTooSlow) || errors.Is(err, os.ErrDeadlineExceeded) {
+	if err := a.follow(out, r, subscription); errors.Is(err, monitor.ErrTooSlow) || errors.Is(err, os.ErrDeadlineExceeded) {
 		a.Metrics.StreamsDropped.Inc()
 		a.Log.Warn("Dropped a slow stream client", "client", r.RemoteAddr)
 	}
 	return nil
 }
 
-func (a *api) follow(out *eventWriter, r *request, subscription *store.Subscription) error {
+func (a *api) follow(out *eventWriter, r *request, subscription *monitor.Subscription) error {
 	heartbeat := time.Tick(a.Heartbeat)
 	for out.err == nil {
 		beat := false
@@ -77,7 +77,7 @@ func (a *api) follow(out *eventWriter, r *request, subscription *store.Subscript
 		if err != nil {
 			return err
 		}
-		if changes, err = keepVisible(r, changes, func(c store.Change) store.Scope { return subject(c).Scope() }); err != nil {
+		if changes, err = keepVisible(r, changes, func(c monitor.Change) monitor.Scope { return subject(c).Scope() }); err != nil {
 			return err
 		}
 		out.changes(changes)
@@ -88,9 +88,9 @@ func (a *api) follow(out *eventWriter, r *request, subscription *store.Subscript
 	return out.err
 }
 
-func subject(c store.Change) *store.Record { return cmp.Or(c.After, c.Before) }
+func subject(c monitor.Change) *monitor.Record { return cmp.Or(c.After, c.Before) }
 
-func eventFor(c store.Change) string {
+func eventFor(c monitor.Change) string {
 	if c.After == nil || !c.After.Deleted.IsZero() {
 		return removeEvent
 	}
@@ -106,8 +106,8 @@ type eventWriter struct {
 }
 
 // changes keeps the order, and joins neighbours of one sort into one event.
-func (e *eventWriter) changes(changes []store.Change) {
-	var run []*store.Record
+func (e *eventWriter) changes(changes []monitor.Change) {
+	var run []*monitor.Record
 	for i, change := range changes {
 		run = append(run, subject(change))
 		if i == len(changes)-1 || eventFor(changes[i+1]) != eventFor(change) {
@@ -117,7 +117,7 @@ func (e *eventWriter) changes(changes []store.Change) {
 	}
 }
 
-func (e *eventWriter) records(name string, records []*store.Record) {
+func (e *eventWriter) records(name string, records []*monitor.Record) {
 	type batch struct {
 		Items []Item `json:"items"`
 	}
@@ -126,7 +126,7 @@ func (e *eventWriter) records(name string, records []*store.Record) {
 	}
 }
 
-func (e *eventWriter) status(source store.Source) {
+func (e *eventWriter) status(source monitor.Source) {
 	e.freshness = freshnessOf(source)
 	send(e, statusEvent, e.freshness)
 }

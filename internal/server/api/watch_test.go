@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"github.com/kedahealth/kedahealth/health"
-	"github.com/kedahealth/kedahealth/internal/monitor/store"
+	"github.com/kedahealth/kedahealth/internal/monitor"
 	"github.com/kedahealth/kedahealth/internal/server/api"
 	"github.com/kedahealth/kedahealth/internal/server/servertest"
 )
@@ -47,7 +47,7 @@ func TestStream(t *testing.T) {
 	if gone := expectEvent(t, stream, "remove shop/export"); !gone.Has("deletedAt") {
 		t.Errorf("a deleted object has no time: %s", gone.Body)
 	}
-	f.SetSource(store.Source{Loaded: true, StaleReason: "gone"})
+	f.SetSource(monitor.Source{Loaded: true, StaleReason: "gone"})
 	if !expectEvent(t, stream, "status").Stale {
 		t.Error("the status is not stale")
 	}

@@ -18,7 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/kedahealth/kedahealth/internal/keda"
-	"github.com/kedahealth/kedahealth/internal/monitor/store"
+	"github.com/kedahealth/kedahealth/internal/monitor"
 )
 
 const (
@@ -49,7 +49,7 @@ type digest [sha256.Size]byte
 
 type question struct {
 	token digest
-	store.Scope
+	monitor.Scope
 }
 
 // NewReviewer returns a reviewer that asks with the given credentials, and trusts each answer for a lifetime.
@@ -99,14 +99,14 @@ func (r *Reviewer) Authenticate(ctx context.Context, token string) (*Caller, err
 }
 
 // MayList decides for each scope whether the caller may list it. It fails with ErrUnavailable.
-func (c *Caller) MayList(ctx context.Context, scopes []store.Scope) (map[store.Scope]bool, error) {
-	allowed := make(map[store.Scope]bool, len(scopes))
+func (c *Caller) MayList(ctx context.Context, scopes []monitor.Scope) (map[monitor.Scope]bool, error) {
+	allowed := make(map[monitor.Scope]bool, len(scopes))
 	// One answer for the whole cluster spares a question per namespace.
 	everywhere := map[string]bool{}
-	var open []store.Scope
+	var open []monitor.Scope
 	for _, scope := range scopes {
 		if _, asked := everywhere[scope.Kind]; !asked {
-			answer, err := c.mayList(ctx, store.Scope{Kind: scope.Kind})
+			answer, err := c.mayList(ctx, monitor.Scope{Kind: scope.Kind})
 			if err != nil {
 				return nil, err
 			}
@@ -133,7 +133,7 @@ func (c *Caller) MayList(ctx context.Context, scopes []store.Scope) (map[store.S
 	return allowed, group.Wait()
 }
 
-func (c *Caller) mayList(ctx context.Context, scope store.Scope) (bool, error) {
+func (c *Caller) mayList(ctx context.Context, scope monitor.Scope) (bool, error) {
 	return c.reviewer.decisions.get(ctx, question{c.token, scope}, func(ctx context.Context) (bool, error) {
 		kind, ok := keda.KindNamed(scope.Kind)
 		if !ok || (!kind.Namespaced && scope.Namespace != "") {

@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/kedahealth/kedahealth/internal/monitor/store"
+	"github.com/kedahealth/kedahealth/internal/monitor"
 	"github.com/kedahealth/kedahealth/internal/server/auth"
 	"github.com/kedahealth/kedahealth/internal/server/servertest"
 )
@@ -26,7 +26,7 @@ func newReviewer(t *testing.T, lifetime time.Duration) (*auth.Reviewer, *servert
 
 func TestAsksOncePerKindWhereThatIsEnough(t *testing.T) {
 	reviewer, reviews := newReviewer(t, time.Hour)
-	want := map[store.Scope]bool{
+	want := map[monitor.Scope]bool{
 		{Namespace: "shop", Kind: "ScaledObject"}: true, {Namespace: "billing", Kind: "ScaledObject"}: true,
 		{Namespace: "shop", Kind: "ScaledJob"}: true, {Namespace: "billing", Kind: "ScaledJob"}: false,
 		{Kind: "ClusterTriggerAuthentication"}: false,

@@ -13,7 +13,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/common/expfmt"
 
-	"github.com/kedahealth/kedahealth/internal/monitor/store"
+	"github.com/kedahealth/kedahealth/internal/monitor"
 )
 
 // ContentType is the media type of what Write writes.
@@ -26,7 +26,7 @@ type Metrics struct {
 	registry       *prometheus.Registry
 
 	mu       sync.Mutex
-	previous map[store.Scope]*block
+	previous map[monitor.Scope]*block
 }
 
 // New returns metrics with a registry of their own.
@@ -46,7 +46,7 @@ func New(version string) *Metrics {
 }
 
 // Write writes one scrape.
-func (m *Metrics) Write(w io.Writer, snapshot store.Snapshot) error {
+func (m *Metrics) Write(w io.Writer, snapshot monitor.Snapshot) error {
 	families, err := m.registry.Gather()
 	if err != nil {
 		return err
@@ -68,7 +68,7 @@ func (m *Metrics) Write(w io.Writer, snapshot store.Snapshot) error {
 	return out.Flush()
 }
 
-func sourceSeries(source store.Source) (out text) {
+func sourceSeries(source monitor.Source) (out text) {
 	out.family("kedahealth_stale", "gauge", "1 while the data may be behind the cluster.")
 	out.sample("kedahealth_stale", oneIf(source.Stale()))
 	out.family("kedahealth_installation_finding", "gauge", "A finding about KEDA itself; always 1.")

@@ -13,23 +13,23 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/kedahealth/kedahealth/health"
-	"github.com/kedahealth/kedahealth/internal/monitor/store"
+	"github.com/kedahealth/kedahealth/internal/monitor"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/server/metrics"
 	"github.com/kedahealth/kedahealth/internal/server/servertest"
 )
 
-func scrape(t *testing.T, s *store.Store) string {
+func scrape(t *testing.T, s *monitor.Store) string {
 	t.Helper()
 	var text strings.Builder
-	if err := metrics.New("v1").Write(&text, s.Select(store.Filter{})); err != nil {
+	if err := metrics.New("v1").Write(&text, s.Select(monitor.Filter{})); err != nil {
 		t.Fatal(err)
 	}
 	return text.String()
 }
 
 func TestScrape(t *testing.T) {
-	s := store.New(store.Cluster)
+	s := monitor.NewStore(monitor.FromCluster)
 	missing := report.Finding{ID: "secret-missing", Severity: report.Error, Message: "free text"}
 	seen := servertest.Observe("shop/so/worker", health.Degraded, missing, missing)
 	seen.Message = "free text"
@@ -40,15 +40,15 @@ func TestScrape(t *testing.T) {
 		t.Errorf("before loading ends, want only that the data is stale:\n%s", text)
 	}
 
-	s.SetSource(store.Source{
-		Loaded: true, Watches: []store.Watch{{Resource: "scaledobjects.keda.sh", Up: true, Errors: 3}},
+	s.SetSource(monitor.Source{
+		Loaded: true, Watches: []monitor.Watch{{Resource: "scaledobjects.keda.sh", Up: true, Errors: 3}},
 		Findings: []report.Finding{{ID: "operator-down", Severity: report.Error, Message: "free text"}},
 	})
 	text := scrape(t, s)
 	const obj = `{kind="ScaledObject",namespace="shop",name="worker"`
 	for _, line := range []string{
 		`kedahealth_object_state` + obj + `,state="Degraded",reason="IsDegraded"} 1`,
-		fmt.Sprint(`kedahealth_object_state_start_time_seconds`, obj, `} `, s.Select(store.Filter{}).Live[0].Since.Unix()),
+		fmt.Sprint(`kedahealth_object_state_start_time_seconds`, obj, `} `, s.Select(monitor.Filter{}).Live[0].Since.Unix()),
 		`kedahealth_object_finding` + obj + `,id="secret-missing",severity="error"} 1`,
 		`kedahealth_object_recreations_total` + obj + `} 1`,
 		`kedahealth_objects{kind="ScaledObject",state="Degraded"} 1`,
@@ -72,8 +72,8 @@ func TestScrape(t *testing.T) {
 }
 
 func TestAScrapeNeverRepeatsWhatHasChanged(t *testing.T) {
-	s := store.New(store.Cluster)
-	s.SetSource(store.Source{Loaded: true})
+	s := monitor.NewStore(monitor.FromCluster)
+	s.SetSource(monitor.Source{Loaded: true})
 	reused := metrics.New("v1")
 	objectsIn := func(text string) string { return strings.Split(text, "kedahealth_stale")[0] }
 	rapid.Check(t, func(t *rapid.T) {
@@ -84,7 +84,7 @@ func TestAScrapeNeverRepeatsWhatHasChanged(t *testing.T) {
 			s.Put(servertest.Observe(obj, rapid.SampledFrom(health.States()).Draw(t, "state")))
 		}
 		var got, want strings.Builder
-		snapshot := s.Select(store.Filter{})
+		snapshot := s.Select(monitor.Filter{})
 		if err := errors.Join(reused.Write(&got, snapshot), metrics.New("v1").Write(&want, snapshot)); err != nil {
 			t.Fatal(err)
 		}
@@ -96,8 +96,8 @@ func TestAScrapeNeverRepeatsWhatHasChanged(t *testing.T) {
 
 func TestANameStaysText(t *testing.T) {
 	for _, name := range []string{"a\"} 1\nforged 1", `back\slash\`, "späce ☃", "not\xffUTF-8", strings.Repeat("long", 50000)} {
-		s := store.New(store.Files)
-		s.SetSource(store.Source{Loaded: true})
+		s := monitor.NewStore(monitor.FromFiles)
+		s.SetSource(monitor.Source{Loaded: true})
 		s.Put(servertest.Observe("shop/so/"+name, health.Healthy))
 		parser := expfmt.NewTextParser(model.UTF8Validation)
 		families, err := parser.TextToMetricFamilies(strings.NewReader(scrape(t, s)))
@@ -111,8 +111,8 @@ func TestANameStaysText(t *testing.T) {
 }
 
 func BenchmarkScrape(b *testing.B) {
-	s := store.New(store.Cluster)
-	s.SetSource(store.Source{Loaded: true})
+	s := monitor.NewStore(monitor.FromCluster)
+	s.SetSource(monitor.Source{Loaded: true})
 	for i := range 10000 {
 		s.Put(servertest.Observe(fmt.Sprintf("load-%d/so/app-%d", i/100, i), health.Healthy))
 	}
@@ -124,7 +124,7 @@ func BenchmarkScrape(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if err := next().Write(io.Discard, s.Select(store.Filter{})); err != nil {
+				if err := next().Write(io.Discard, s.Select(monitor.Filter{})); err != nil {
 					b.Fatal(err)
 				}
 			}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/keda"
-	"github.com/kedahealth/kedahealth/internal/monitor/store"
+	"github.com/kedahealth/kedahealth/internal/monitor"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
@@ -21,13 +21,13 @@ const (
 // block is the series of one scope's objects. Records never change, so while the scope holds the
 // same ones, a scrape only copies the block's text.
 type block struct {
-	records                              []*store.Record
+	records                              []*monitor.Record
 	states, since, findings, recreations text
 	totals                               map[health.State]int64
 }
 
 // newBlock puts only names and fixed words in labels: a reason names a rule, and an id a check.
-func newBlock(records []*store.Record) *block {
+func newBlock(records []*monitor.Record) *block {
 	const usualLine = 128
 	b := &block{
 		records: slices.Clone(records), totals: map[health.State]int64{},
@@ -48,18 +48,18 @@ func newBlock(records []*store.Record) *block {
 	return b
 }
 
-func (t *text) recreationsOf(r *store.Record) {
+func (t *text) recreationsOf(r *monitor.Record) {
 	if r.Recreations > 0 {
 		t.sample(recreationsFamily, int64(r.Recreations), "kind", r.Kind, "namespace", r.Namespace, "name", r.Name)
 	}
 }
 
 // blocksOf reuses what it can of the previous scrape. The records must be in key order.
-func (m *Metrics) blocksOf(records []*store.Record) []*block {
+func (m *Metrics) blocksOf(records []*monitor.Record) []*block {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	var blocks []*block
-	byScope := make(map[store.Scope]*block, len(m.previous))
+	byScope := make(map[monitor.Scope]*block, len(m.previous))
 	for len(records) > 0 {
 		scope := records[0].Scope()
 		size := sort.Search(len(records), func(i int) bool { return records[i].Scope() != scope })
@@ -74,7 +74,7 @@ func (m *Metrics) blocksOf(records []*store.Record) []*block {
 }
 
 // objectSeries returns the pieces of the families about objects, in order.
-func (m *Metrics) objectSeries(snapshot store.Snapshot) []text {
+func (m *Metrics) objectSeries(snapshot monitor.Snapshot) []text {
 	blocks := m.blocksOf(snapshot.Live)
 	var pieces []text
 	family := func(name, kind, help string, part func(*block) text) {

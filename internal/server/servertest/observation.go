@@ -5,15 +5,16 @@ import (
 
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/keda"
-	"github.com/kedahealth/kedahealth/internal/monitor/store"
+	"github.com/kedahealth/kedahealth/internal/monitor"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
 // Observe makes up the judgement of an object written as "NAMESPACE/KIND/NAME", such as "shop/so/worker".
-func Observe(obj string, state health.State, findings ...report.Finding) store.Observation {
+func Observe(obj string, state health.State, findings ...report.Finding) monitor.Observation {
 	parts := strings.SplitN(obj, "/", 3)
 	kind, _ := keda.KindNamed(parts[1])
-	return store.Observation{UID: "first", Item: report.Item{
+	return monitor.Observation{UID: "first", Item: report.Item{
 		APIVersion: kind.GroupVersion().String(), Kind: kind.Kind, Namespace: parts[0], Name: parts[2],
 		State: state, Reason: "Is" + string(state), KStatus: health.Policy{}.KStatus(state), ArgoCD: health.Policy{}.ArgoCD(state),
 		Findings: append([]report.Finding{}, findings...),
@@ -21,4 +22,4 @@ func Observe(obj string, state health.State, findings ...report.Finding) store.O
 }
 
 // Key is the key of an object written as for Observe.
-func Key(obj string) store.Key { return new(Observe(obj, health.Healthy)).Key() }
+func Key(obj string) object.Ref { return new(Observe(obj, health.Healthy)).Ref() }

@@ -1,4 +1,4 @@
-package feed
+package monitor
 
 import (
 	"context"
@@ -8,9 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kedahealth/kedahealth/internal/manifest"
-	"github.com/kedahealth/kedahealth/internal/monitor/cache"
-	"github.com/kedahealth/kedahealth/internal/monitor/judge"
-	"github.com/kedahealth/kedahealth/internal/monitor/store"
 	"github.com/kedahealth/kedahealth/internal/object"
 )
 
@@ -20,9 +17,9 @@ import (
 //go:embed demo.jsonl
 var recording []byte
 
-// Demo replays the recording for ever.
-type Demo struct {
-	*Files
+// demo replays the recording for ever.
+type demo struct {
+	*files
 	// second is how long a second of the recording takes.
 	second time.Duration
 	steps  []step
@@ -31,47 +28,39 @@ type Demo struct {
 type step struct {
 	at      time.Duration
 	deleted bool
-	obj     *cache.Object
+	obj     *object.Entry
 }
 
-// NewDemo returns a feed that takes the given time for each second of the recording.
-func NewDemo(second time.Duration) (*Demo, error) {
+// ForDemo returns a monitor of a built-in recording, which takes the given time for each of its seconds.
+func ForDemo(second time.Duration, options Options) (*Monitor, error) {
 	events, err := manifest.ReadEventsBytes("demo.jsonl", recording, manifest.Options{})
 	if err != nil {
 		return nil, err
 	}
-	d := &Demo{second: second}
+	d := &demo{second: second}
 	var opening []*unstructured.Unstructured
 	for _, event := range events {
 		if event.At == 0 {
 			opening = append(opening, event.Object)
 			continue
 		}
-		obj, err := cache.Pack(event.Object)
-		if err != nil {
-			return nil, err
-		}
-		d.steps = append(d.steps, step{event.At, event.Type == manifest.Deleted, obj})
+		d.steps = append(d.steps, step{event.At, event.Type == manifest.Deleted, pack(event.Object)})
 	}
-	d.Files, err = NewFiles(opening, true, object.Installation{})
-	return d, err
+	d.files = newFiles(opening, &object.Snapshot{Complete: true, Time: object.NewSnapshot(opening).Time})
+	return newMonitor(FromDemo, d, options), nil
 }
 
-// Origin implements Feed.
-func (*Demo) Origin() store.Origin { return store.Demo }
-
-// Run implements Feed.
-func (d *Demo) Run(ctx context.Context, to *judge.Judge) {
-	d.Files.Run(ctx, to)
+func (d *demo) run(ctx context.Context, to *Monitor) {
+	d.files.run(ctx, to)
 	for ctx.Err() == nil {
 		var position time.Duration
 		for _, step := range d.steps {
 			sleep(ctx, time.Duration((step.at-position).Seconds()*float64(d.second)))
 			position = step.at
 			if step.deleted {
-				to.Delete(step.obj.Ref)
+				to.remove(step.obj.Ref, true)
 			} else {
-				to.Put(step.obj)
+				to.put(step.obj)
 			}
 		}
 	}

@@ -1,4 +1,4 @@
-package feed
+package monitor
 
 import (
 	"errors"
@@ -20,24 +20,24 @@ func TestHowOftenAFailureMustRepeat(t *testing.T) {
 		want   int
 	}{
 		"forbidden from the start":      {starting, cluster.ErrForbidden, false, 1},
-		"forbidden after it worked":     {behind, cluster.ErrForbidden, false, refusalsBelieved},
-		"forbidden where it was absent": {uninstalled, cluster.ErrForbidden, false, refusalsBelieved},
+		"forbidden after it worked":     {behind, cluster.ErrForbidden, false, refusalsToConfirm},
+		"forbidden where it was absent": {uninstalled, cluster.ErrForbidden, false, refusalsToConfirm},
 		"still absent":                  {uninstalled, cluster.ErrNotInstalled, false, 1},
-		"an error where it was absent":  {uninstalled, broken, false, failuresBelieved},
-		"a watch that is cut at once":   {following, cluster.ErrWatchEnded, false, failuresBelieved},
+		"an error where it was absent":  {uninstalled, broken, false, failuresToConfirm},
+		"a watch that is cut at once":   {following, cluster.ErrWatchEnded, false, failuresToConfirm},
 		"a busy API server":             {behind, busy, false, never},
 		"anything during an outage":     {behind, cluster.ErrNotInstalled, true, never},
 	} {
 		w := &watch{phase: test.from, entered: time.Now()}
 		for i := 0; i < never && test.from == uninstalled; i++ {
-			w.believes(cluster.ErrNotInstalled, false, time.Hour) // looking for a CRD is no failure
+			w.countFailure(cluster.ErrNotInstalled, false, time.Hour) // looking for a CRD is no failure
 		}
 		got := 1
-		for got < never && !w.believes(test.err, test.outage, time.Hour) {
+		for got < never && !w.countFailure(test.err, test.outage, time.Hour) {
 			got++
 		}
 		if got != test.want {
-			t.Errorf("%s: believed after %d, want %d", name, got, test.want)
+			t.Errorf("%s: confirmed after %d, want %d", name, got, test.want)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-package feed
+package monitor
 
 import (
 	"context"
@@ -7,22 +7,20 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"github.com/kedahealth/kedahealth/internal/cluster"
+	"github.com/kedahealth/kedahealth/internal/gitops"
 	"github.com/kedahealth/kedahealth/internal/keda"
-	"github.com/kedahealth/kedahealth/internal/monitor/cache"
-	"github.com/kedahealth/kedahealth/internal/monitor/judge"
 	"github.com/kedahealth/kedahealth/internal/object"
 )
 
-// An API server that is starting can answer 403 or 404 for a moment, so a watch believes
+// An API server that is starting can answer 403 or 404 for a moment, so a watch accepts
 // a change to such an answer only when it is repeated. It gives any other error longer.
 const (
-	refusalsBelieved = 3
-	failuresBelieved = 8
+	refusalsToConfirm = 3
+	failuresToConfirm = 8
 )
 
 var errNotScalable = errors.New("no scale subresource")
@@ -38,11 +36,11 @@ const (
 	behind
 	// uninstalled is sure that there are no objects, because the cluster lacks the kind.
 	uninstalled
-	// blind holds no objects, and cannot tell whether there are any.
-	blind
+	// unreadable holds no objects, and cannot tell whether there are any.
+	unreadable
 )
 
-// watch follows one scope. The Cluster's lock guards it.
+// watch follows one scope. The lock of its watches guards it.
 type watch struct {
 	scope object.Ref
 	// served is set when the objects are themselves served, and not only read by checks.
@@ -51,6 +49,8 @@ type watch struct {
 	resource string
 	phase    phase
 	entered  time.Time
+	// worked is set once it has been following.
+	worked bool
 	// absent is the answer about an object that is not in the cache.
 	absent object.Lookup
 	errors uint64
@@ -59,7 +59,7 @@ type watch struct {
 }
 
 // maintain keeps a watch going until the context ends.
-func (c *Cluster) maintain(ctx context.Context, w *watch, to *judge.Judge) {
+func (c *watches) maintain(ctx context.Context, w *watch, to *Monitor) {
 	for ctx.Err() == nil {
 		c.mu.Lock()
 		connection, reachable := c.connection, c.outage == nil
@@ -75,7 +75,7 @@ func (c *Cluster) maintain(ctx context.Context, w *watch, to *judge.Judge) {
 }
 
 // attempt lists and watches for as long as that works.
-func (c *Cluster) attempt(ctx context.Context, w *watch, to *judge.Judge) error {
+func (c *watches) attempt(ctx context.Context, w *watch, to *Monitor) error {
 	kind := w.scope.GroupKind()
 	resource, err := c.catalog.find(ctx, kind)
 	if err != nil {
@@ -89,71 +89,59 @@ func (c *Cluster) attempt(ctx context.Context, w *watch, to *judge.Judge) error 
 	w.resource = resource.GroupResource().String()
 	c.mu.Unlock()
 
-	query := cluster.Query{Ref: object.NewRef(kind, w.scope.Namespace, w.scope.Name)}
-	if kind == object.Event {
-		query.Fields = busyKindsLeftOut
-	}
-	put := func(obj *cache.Object) {
-		if !isNoise(obj) {
-			to.Put(obj)
-		}
-	}
-	return cluster.Mirror[*cache.Object]{
-		Pack: func(u *unstructured.Unstructured) *cache.Object {
-			obj, _ := cache.Pack(u) // decoded JSON can be encoded
-			return obj
+	return cluster.Mirror[*object.Entry]{
+		Pack:     pack,
+		Listed:   func(entries []*object.Entry) { to.replace(w.scope, slices.DeleteFunc(entries, isNoise)) },
+		Watching: func() { c.enter(w, following, cluster.Absence(nil), to) },
+		Put: func(entry *object.Entry) {
+			if !isNoise(entry) {
+				to.put(entry)
+			}
 		},
-		Listed:   func(objects []*cache.Object) { to.Replace(w.scope, slices.DeleteFunc(objects, isNoise)) },
-		Watching: func() { c.enter(w, following, object.Lookup{Presence: object.Missing}, to) },
-		Put:      put,
-		Delete:   func(obj *cache.Object) { to.Delete(obj.Ref) },
-	}.Run(ctx, c.client, resource, query)
+		Delete: func(entry *object.Entry) { to.remove(entry.Ref, true) },
+	}.Run(ctx, c.client, resource, cluster.QueryFor(w.scope))
 }
 
 func isReadByChecks(kind schema.GroupKind) bool {
 	_, ours := keda.KindOf(kind)
-	return ours || slices.Contains([]schema.GroupKind{
+	return ours || gitops.Fields(kind) != nil || slices.Contains([]schema.GroupKind{
 		object.HPA, object.Event, object.Deployment, object.Service,
 		object.ConfigMap, object.Secret, object.Lease, object.APIService,
+		object.Job, object.ServiceAccount, object.Ingress, object.HTTPRoute,
 	}, kind)
 }
 
-// busyKindsLeftOut spares the service most of a cluster's Events. A field selector has no "or" to name the wanted ones.
-const busyKindsLeftOut = "involvedObject.kind!=Pod,involvedObject.kind!=Node,involvedObject.kind!=ReplicaSet," +
-	"involvedObject.kind!=Deployment,involvedObject.kind!=Job,involvedObject.kind!=CronJob"
-
 // isNoise recognises an Event about anything but a KEDA object or an HPA. Normal ones are not noise:
 // they are how a check knows that a Warning is over.
-func isNoise(obj *cache.Object) bool {
-	if obj.GroupKind() != object.Event {
-		return false
-	}
-	_, ours := keda.KindOf(obj.Subject.GroupKind())
-	return !ours && obj.Subject.GroupKind() != object.HPA
+func isNoise(entry *object.Entry) bool {
+	return entry.GroupKind() == object.Event && cluster.ReadPerSubject(object.Event, entry.Subjects[0])
 }
 
 // failed decides what the end of an attempt means, and returns how long to wait before the next.
-func (c *Cluster) failed(w *watch, err error, to *judge.Judge) time.Duration {
+func (c *watches) failed(w *watch, err error, to *Monitor) time.Duration {
 	c.mu.Lock()
 	before, absent := w.phase, w.absent
-	believed := w.believes(err, c.outage != nil, 5*c.Pace)
+	confirmed := w.countFailure(err, c.outage != nil, 5*c.Pace)
 	failures := w.failures
 	c.mu.Unlock()
 	log := c.Log.With("kind", w.scope.GroupKind().String(), "namespace", w.scope.Namespace, "error", err)
 
 	switch {
-	case !believed:
+	case !confirmed:
 		if before == following {
 			c.enter(w, behind, absent, to)
 		}
-		if failures == refusalsBelieved {
+		if failures == refusalsToConfirm {
 			log.Warn("A watch keeps failing")
 		}
 		return c.Pace * time.Duration(max(1, failures)) / 4
 	case errors.Is(err, cluster.ErrNotInstalled):
 		if before != uninstalled {
-			to.Replace(w.scope, nil)
+			to.replace(w.scope, nil)
 			c.enter(w, uninstalled, object.Lookup{Presence: object.Missing, Why: "the cluster does not serve this kind"}, to)
+		}
+		if !w.served {
+			return 5 * c.Pace // most clusters lack Flux or Argo CD for good
 		}
 		return c.Pace
 	}
@@ -168,14 +156,14 @@ func (c *Cluster) failed(w *watch, err error, to *judge.Judge) time.Duration {
 		log.Warn("Not watching")
 	}
 	// In this order, so that nothing is called missing for having been dropped.
-	c.enter(w, blind, object.Lookup{Why: why}, to)
-	to.Forget(w.scope)
+	c.enter(w, unreadable, object.Lookup{Why: why}, to)
+	to.loseSightOf(w.scope)
 	return 10 * c.Pace
 }
 
-// believes counts a failure, and reports whether it is how things stand rather than a passing fault.
+// countFailure reports whether a failure is how things stand rather than a passing fault.
 // A watch that held for as long as steady starts its count afresh.
-func (w *watch) believes(err error, outage bool, steady time.Duration) bool {
+func (w *watch) countFailure(err error, outage bool, steady time.Duration) bool {
 	nothingToWatch := errors.Is(err, cluster.ErrNotInstalled) || errors.Is(err, errNotScalable)
 	if !nothingToWatch {
 		w.errors++
@@ -189,37 +177,33 @@ func (w *watch) believes(err error, outage bool, steady time.Duration) bool {
 		w.failures = 0
 		return false
 	case apierrors.IsTooManyRequests(err): // only busy, however long that lasts
-		w.failures = min(w.failures, failuresBelieved)
+		w.failures = min(w.failures, failuresToConfirm)
 		return false
 	case !nothingToWatch && !errors.Is(err, cluster.ErrForbidden):
-		return w.failures >= failuresBelieved
+		return w.failures >= failuresToConfirm
 	}
-	expected := w.phase == starting || w.phase == blind || (w.phase == uninstalled && nothingToWatch)
-	if !expected && w.failures < refusalsBelieved {
+	expected := w.phase == starting || w.phase == unreadable || (w.phase == uninstalled && nothingToWatch)
+	if !expected && w.failures < refusalsToConfirm {
 		return false
 	}
 	w.failures = 0
 	return true
 }
 
-// enter changes a watch's phase, and has the judge reconsider what relied on the old one.
-func (c *Cluster) enter(w *watch, next phase, absent object.Lookup, to *judge.Judge) {
+// enter changes a watch's phase, and has the monitor reconsider what relied on the old one.
+func (c *watches) enter(w *watch, next phase, absent object.Lookup, to *Monitor) {
 	c.mu.Lock()
 	changed := w.absent != absent
 	w.absent = absent
 	c.mu.Unlock()
-	switch {
-	case !changed || w.scope.GroupKind() == object.Lease || w.scope.GroupKind() == object.APIService:
-	case w.scope.Name == "":
-		to.Reconsider(w.scope.Namespace)
-	default:
-		to.Reconsider("") // objects of any namespace read KEDA's own
+	if changed {
+		to.reconsider(w.scope.GroupKind())
 	}
-	// Last, so that the judge never sees a loaded feed with that work still to come.
+	// Last, so that the monitor never sees a loaded feed with that work still to come.
 	c.mu.Lock()
 	if w.phase != next {
-		w.phase, w.entered = next, time.Now()
+		w.phase, w.entered, w.worked = next, time.Now(), w.worked || next == following
 	}
 	c.mu.Unlock()
-	to.Wake()
+	to.wake()
 }

@@ -1,4 +1,4 @@
-package feed_test
+package monitor_test
 
 import (
 	"encoding/json"

@@ -1,8 +1,7 @@
-package feed_test
+package monitor_test
 
 import (
 	"bytes"
-	"log/slog"
 	"net/http"
 	"os"
 	"slices"
@@ -14,9 +13,9 @@ import (
 
 	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/corpus"
+	"github.com/kedahealth/kedahealth/internal/explain"
 	"github.com/kedahealth/kedahealth/internal/manifest"
-	"github.com/kedahealth/kedahealth/internal/monitor/feed"
-	"github.com/kedahealth/kedahealth/internal/monitor/judge"
+	"github.com/kedahealth/kedahealth/internal/monitor"
 	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/server"
 	"github.com/kedahealth/kedahealth/internal/server/servertest"
@@ -30,20 +29,20 @@ const (
 	current    = `"stale":false`
 )
 
-func follow(t *testing.T, api *apiServer, options feed.ClusterOptions) servertest.Client {
+func follow(t *testing.T, api *apiServer, options monitor.Options) servertest.Client {
 	t.Helper()
 	client, err := cluster.New(&rest.Config{Host: api.URL})
 	if err != nil {
 		t.Fatal(err)
 	}
-	options.Pace, options.Log = 40*time.Millisecond, slog.New(slog.DiscardHandler)
-	return servertest.Start(t, server.Options{Feed: feed.NewCluster(client, options), Judge: judge.Options{Namespaces: options.Namespaces}})
+	options.Pace = 40 * time.Millisecond
+	return servertest.Start(t, server.Options{Monitor: monitor.ForCluster(client, options)})
 }
 
 func TestAnOutageIsSaidAndCaughtUpOn(t *testing.T) {
 	api := newAPIServer(t, corpus.Objects(t, working)...)
 	api.answer("", http.StatusServiceUnavailable)
-	s := follow(t, api, feed.ClusterOptions{})
+	s := follow(t, api, monitor.Options{})
 	s.Await(t, "/readyz", http.StatusServiceUnavailable, "cannot be reached")
 	api.answer("", 0)
 	s.Await(t, gate, http.StatusOK)
@@ -65,7 +64,7 @@ func TestAnOutageIsSaidAndCaughtUpOn(t *testing.T) {
 
 func TestAKindComesAndGoes(t *testing.T) {
 	api := newAPIServer(t)
-	s := follow(t, api, feed.ClusterOptions{})
+	s := follow(t, api, monitor.Options{})
 	s.Await(t, gate, http.StatusNotFound, current)
 	api.write("ADDED", corpus.Objects(t, working)...)
 	s.Await(t, gate, http.StatusOK)
@@ -75,7 +74,7 @@ func TestAKindComesAndGoes(t *testing.T) {
 
 func TestForbiddenIsNeverMissing(t *testing.T) {
 	api := newAPIServer(t, corpus.Objects(t, working)...)
-	s := follow(t, api, feed.ClusterOptions{})
+	s := follow(t, api, monitor.Options{})
 	s.Await(t, gate, http.StatusOK)
 
 	api.answer("deployments", http.StatusForbidden)
@@ -94,12 +93,12 @@ func TestForbiddenIsNeverMissing(t *testing.T) {
 func TestOneBrokenKindDoesNotKeepAllStale(t *testing.T) {
 	api := newAPIServer(t, corpus.Objects(t, working)...)
 	api.answer("horizontalpodautoscalers", http.StatusInternalServerError)
-	follow(t, api, feed.ClusterOptions{}).Await(t, gate, http.StatusOK, "cannot list this kind")
+	follow(t, api, monitor.Options{}).Await(t, gate, http.StatusOK, "cannot list this kind")
 }
 
 func TestAServerThatHangsIsNoticed(t *testing.T) {
 	api := newAPIServer(t, corpus.Objects(t, working)...)
-	s := follow(t, api, feed.ClusterOptions{})
+	s := follow(t, api, monitor.Options{})
 	s.Await(t, gate, http.StatusOK)
 	api.mu.Lock() // every connection stays open, and nothing is answered
 	reply := s.Get(t, gate)
@@ -114,11 +113,11 @@ func TestAServerThatHangsIsNoticed(t *testing.T) {
 
 func TestSecretsAreReadOnlyOnRequest(t *testing.T) {
 	api := newAPIServer(t, corpus.Objects(t, noSecret)...)
-	follow(t, api, feed.ClusterOptions{}).Await(t, "/api/v1/status", http.StatusOK, current, "without --read-secrets")
+	follow(t, api, monitor.Options{}).Await(t, "/api/v1/status", http.StatusOK, current, "without --read-secrets")
 	if api.requested("secrets") {
 		t.Error("it asked for Secrets")
 	}
-	s := follow(t, api, feed.ClusterOptions{ReadSecrets: true})
+	s := follow(t, api, monitor.Options{ReadSecrets: true})
 	if reply := s.Await(t, "/api/v1/status", http.StatusOK, current); !reply.Has("secret-key-missing") {
 		t.Errorf("it was ready before it had read the Secrets: %s", reply.Body)
 	}
@@ -126,7 +125,7 @@ func TestSecretsAreReadOnlyOnRequest(t *testing.T) {
 
 func TestNamespacesNarrowTheRequests(t *testing.T) {
 	api := newAPIServer(t, slices.Concat(corpus.Objects(t, working), corpus.Objects(t, noSecret))...)
-	s := follow(t, api, feed.ClusterOptions{Namespaces: []string{"so-active"}})
+	s := follow(t, api, monitor.Options{Namespaces: []string{"so-active"}})
 	if got := s.Await(t, gate, http.StatusOK).Names(); got != "so-active/worker" {
 		t.Errorf("it serves %s", got)
 	}
@@ -144,7 +143,7 @@ func TestOnlyAScalableKindIsWatchedAsATarget(t *testing.T) {
 		t.Fatal(err)
 	}
 	api := newAPIServer(t, scaled, pod)
-	follow(t, api, feed.ClusterOptions{}).Await(t, workerPath, http.StatusOK, "no scale subresource")
+	follow(t, api, monitor.Options{}).Await(t, workerPath, http.StatusOK, "no scale subresource")
 	if api.requested("/pods") {
 		t.Error("it listed Pods")
 	}
@@ -154,11 +153,8 @@ func TestFilesAreCompleteOnlyWhenSaidSo(t *testing.T) {
 	for complete, code := range map[bool]int{false: http.StatusOK, true: http.StatusServiceUnavailable} {
 		manifest := corpus.Object(t, working, "ScaledObject")
 		manifest.SetNamespace("")
-		files, err := feed.NewFiles([]*unstructured.Unstructured{manifest}, complete, object.Installation{})
-		if err != nil {
-			t.Fatal(err)
-		}
-		servertest.Start(t, server.Options{Feed: files}).Await(t, gate+"/scaledobjects/worker", code, current, `"source":"files"`)
+		files := forFiles(t, []*unstructured.Unstructured{manifest}, complete)
+		servertest.Start(t, server.Options{Monitor: files}).Await(t, gate+"/scaledobjects/worker", code, current, `"source":"files"`)
 	}
 }
 
@@ -176,22 +172,19 @@ func TestFilesMaskASecretThatAMessageEchoes(t *testing.T) {
 	for _, document := range documents {
 		objects = append(objects, document.Object)
 	}
-	files, err := feed.NewFiles(objects, true, object.Installation{})
-	if err != nil {
-		t.Fatal(err)
-	}
-	s := servertest.Start(t, server.Options{Feed: files})
+	files := forFiles(t, objects, true)
+	s := servertest.Start(t, server.Options{Monitor: files})
 	if reply := s.Await(t, "/api/v1/status", http.StatusOK, current); reply.Has(password) || !reply.Has("tried *** in vain") {
 		t.Errorf("got %s", reply.Body)
 	}
 }
 
 func TestTheDemoLoops(t *testing.T) {
-	demo, err := feed.NewDemo(5 * time.Millisecond)
+	demo, err := monitor.ForDemo(5*time.Millisecond, monitor.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := servertest.Start(t, server.Options{Feed: demo})
+	s := servertest.Start(t, server.Options{Monitor: demo})
 	s.Await(t, "/api/v1/status", http.StatusOK, `"source":"demo"`, `"Failed":1`, `"Paused":1`, "fallback-blocked")
 	stream := s.Watch(t, "")
 	for range 2 {
@@ -199,4 +192,13 @@ func TestTheDemoLoops(t *testing.T) {
 		stream.Until(t, "remove", `"name":"preview"`)
 	}
 	stream.Until(t, "update", `"recreations":`)
+}
+
+func forFiles(t *testing.T, objects []*unstructured.Unstructured, complete bool) *monitor.Monitor {
+	t.Helper()
+	rest, err := explain.Detach(objects, complete, object.Installation{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return monitor.ForFiles(objects, rest, monitor.Options{})
 }

@@ -1,14 +1,16 @@
-// Package store keeps the latest judgement of each object, when its state began, a short history and the
-// recently deleted objects, and tells subscribers what changes.
-package store
+package monitor
 
 import (
 	"reflect"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/google/btree"
+
+	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/object"
 )
 
 // Deleted objects are remembered up to a number and an age.
@@ -17,84 +19,97 @@ const (
 	deletedRetention = 24 * time.Hour
 )
 
-// Store is safe for concurrent use.
+// Store keeps the latest record of each object and the recently deleted ones, and tells subscribers
+// what changes. It is safe for concurrent use.
 type Store struct {
 	mu          sync.RWMutex
 	live        *btree.BTreeG[*Record]
 	deleted     []*Record // oldest first
 	source      Source
+	started     time.Time
 	subscribers map[*Subscription]struct{}
 }
 
-// New returns a store that is empty, and stale until SetSource says otherwise.
-func New(origin Origin) *Store {
+// NewStore returns a store that is empty, and stale until SetSource says otherwise.
+func NewStore(origin Origin) *Store {
 	const degree = 32
 	return &Store{
-		live:        btree.NewG(degree, func(a, b *Record) bool { return a.Key().Compare(b.Key()) < 0 }),
+		live:        btree.NewG(degree, func(a, b *Record) bool { return Order(a.Ref(), b.Ref()) < 0 }),
 		source:      Source{Origin: origin, StaleReason: StillLoading, StaleSince: now()},
+		started:     now(),
 		subscribers: map[*Subscription]struct{}{},
 	}
 }
 
+// Order is that of records. It is [object.Ref.Compare], but with the kinds in alphabetical order, as the API promises.
+func Order(a, b object.Ref) int {
+	if a.Namespace == b.Namespace && a.Kind != b.Kind {
+		return strings.Compare(a.Kind, b.Kind)
+	}
+	return a.Compare(b)
+}
+
 func now() time.Time { return time.Now().UTC().Truncate(time.Millisecond) }
 
-func pivot(key Key) *Record {
+func pivot(ref object.Ref) *Record {
 	r := &Record{}
-	r.Namespace, r.Kind, r.Name = key.Namespace, key.Kind, key.Name
+	r.APIVersion, r.Kind, r.Namespace, r.Name = ref.Group+"/", ref.Kind, ref.Namespace, ref.Name
 	return r
 }
 
 // Put records an observation. One under a new UID also records that the previous object is gone.
-func (s *Store) Put(seen Observation) {
+// It returns the change, which is zero if there is none.
+func (s *Store) Put(seen Observation) Change {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	before, _ := s.live.Get(pivot(seen.Key()))
+	before, _ := s.live.Get(pivot(seen.Ref()))
 	if before != nil && before.equal(&seen) {
-		return
+		return Change{}
 	}
 	if before != nil && before.UID != seen.UID {
-		s.bury(before)
+		s.keepDeleted(before)
 		before = nil
 	}
 	previous := before
 	if previous == nil {
-		previous = s.exhume(seen.Key())
+		previous = s.takeDeleted(seen.Ref())
 	}
-	after := succeed(previous, seen, now())
+	after := succeed(previous, seen, s.started, now())
 	s.live.ReplaceOrInsert(after)
-	s.publish(Change{before, after})
+	return s.publish(Change{before, after})
 }
 
 // Delete records that an object is gone.
-func (s *Store) Delete(key Key) {
+func (s *Store) Delete(ref object.Ref) Change {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if before, ok := s.live.Delete(pivot(key)); ok {
-		s.bury(before)
+	if before, ok := s.live.Delete(pivot(ref)); ok {
+		return s.keepDeleted(before)
 	}
+	return Change{}
 }
 
 // Forget drops an object that still exists, but is no longer one of those served.
-func (s *Store) Forget(key Key) {
+func (s *Store) Forget(ref object.Ref) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if before, ok := s.live.Delete(pivot(key)); ok {
+	if before, ok := s.live.Delete(pivot(ref)); ok {
 		s.publish(Change{Before: before})
 	}
 }
 
-func (s *Store) bury(before *Record) {
+func (s *Store) keepDeleted(before *Record) Change {
 	gone := before.deletedAt(now())
 	if len(s.deleted) == deletedLimit {
 		s.deleted = slices.Delete(s.deleted, 0, 1)
 	}
 	s.deleted = append(s.deleted, gone)
-	s.publish(Change{before, gone})
+	return s.publish(Change{before, gone})
 }
 
-// exhume takes a name off the deleted list, and returns its record if that is recent.
-func (s *Store) exhume(key Key) *Record {
-	i := slices.IndexFunc(s.deleted, func(r *Record) bool { return r.Key() == key })
+// takeDeleted takes a name off the deleted list, and returns its record if that is recent.
+func (s *Store) takeDeleted(ref object.Ref) *Record {
+	i := slices.IndexFunc(s.deleted, func(r *Record) bool { return r.Ref() == ref })
 	if i < 0 {
 		return nil
 	}
@@ -104,6 +119,14 @@ func (s *Store) exhume(key Key) *Record {
 		return nil
 	}
 	return gone
+}
+
+// record returns the record of an object that exists, or nil.
+func (s *Store) record(ref object.Ref) *Record {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	r, _ := s.live.Get(pivot(ref))
+	return r
 }
 
 func expired(r *Record) bool { return time.Since(r.Deleted) > deletedRetention }
@@ -138,7 +161,7 @@ func (s *Store) Source() Source {
 // Snapshot is a selection of the store at one moment. Its slices belong to the caller.
 type Snapshot struct {
 	Source Source
-	// Live is in key order, and Deleted oldest first.
+	// Live is in [Order], and Deleted oldest first.
 	Live, Deleted []*Record
 }
 
@@ -163,9 +186,10 @@ func (s *Store) candidates(filter Filter) Snapshot {
 		return snapshot
 	}
 	namespace := filter.Namespaces[0]
-	from, to := Key{Namespace: namespace}, Key{Namespace: namespace + "\x00"}
+	from, to := object.Ref{Namespace: namespace}, object.Ref{Namespace: namespace + "\x00"}
 	if filter.Name != "" && len(filter.Kinds) == 1 {
-		from, to = Key{namespace, filter.Kinds[0], filter.Name}, Key{namespace, filter.Kinds[0], filter.Name + "\x00"}
+		kind, _ := keda.KindNamed(filter.Kinds[0])
+		from, to = object.NewRef(kind.GroupKind(), namespace, filter.Name), object.NewRef(kind.GroupKind(), namespace, filter.Name+"\x00")
 	}
 	s.live.AscendRange(pivot(from), pivot(to), collect)
 	return snapshot

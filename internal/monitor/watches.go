@@ -1,10 +1,9 @@
-package feed
+package monitor
 
 import (
 	"cmp"
 	"context"
 	"errors"
-	"log/slog"
 	"slices"
 	"sync"
 	"time"
@@ -12,9 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/kedahealth/kedahealth/internal/cluster"
+	"github.com/kedahealth/kedahealth/internal/gitops"
 	"github.com/kedahealth/kedahealth/internal/keda"
-	"github.com/kedahealth/kedahealth/internal/monitor/judge"
-	"github.com/kedahealth/kedahealth/internal/monitor/store"
 	"github.com/kedahealth/kedahealth/internal/object"
 )
 
@@ -25,33 +23,37 @@ const (
 	onDemandLimit = 128
 )
 
-// ClusterOptions says what to watch.
-type ClusterOptions struct {
-	// Namespaces is empty for the whole cluster.
-	Namespaces []string
-	// ReadSecrets allows a watch on Secrets.
-	ReadSecrets bool
-	// Installation is what the user said of KEDA.
-	Installation object.Installation
-	// Pace is how often the API server and absent CRDs are looked for; every retry is a multiple of it.
-	// The default is two seconds.
-	Pace time.Duration
-	Log  *slog.Logger
+var stillListing = object.Lookup{Why: "the service is still listing this kind", Pending: true}
+
+// ForCluster returns a monitor of a cluster, without contacting it.
+func ForCluster(client *cluster.Client, options Options) *Monitor {
+	options.Pace = cmp.Or(options.Pace, defaultPace)
+	if client.Label != "" && options.Log != nil {
+		options.Log = options.Log.With("cluster", client.Label)
+	}
+	c := &watches{
+		client: client, catalog: newCatalog(client, options.Pace), details: newDetails(client, options.Pace),
+		byScope: map[object.Ref]*watch{}, current: time.Now(),
+	}
+	m := newMonitor(FromCluster, c, options)
+	m.Client, m.Label, c.Options = client, client.Label, m.options
+	return m
 }
 
-// Cluster watches the KEDA kinds, HPAs, Deployments and their Events from the start, and any other kind
-// from the moment that a check first asks for it.
-type Cluster struct {
-	ClusterOptions
+// watches is the feed of a cluster. It watches the KEDA kinds, HPAs, Deployments, their Events and the
+// deployers of Flux and Argo CD from the start, and any other kind from the moment that a check first asks for it.
+type watches struct {
+	Options
+	details *details
 	client  *cluster.Client
 	catalog *catalog
 	running sync.WaitGroup
 
 	mu sync.Mutex
-	// watches is keyed by scope: a Ref in which an empty namespace or name stands for any.
-	watches  map[object.Ref]*watch
+	// byScope is keyed by scope: a Ref in which an empty namespace or name stands for any.
+	byScope  map[object.Ref]*watch
 	onDemand int
-	// start runs a watch. It is nil before and after Run.
+	// start runs a watch. It is nil before and after run.
 	start func(*watch)
 	// outage is why the API server does not answer, and connection ends when that has gone on for a while.
 	outage     error
@@ -60,29 +62,14 @@ type Cluster struct {
 	current time.Time
 }
 
-// NewCluster does not contact the cluster.
-func NewCluster(client *cluster.Client, options ClusterOptions) *Cluster {
-	options.Pace = cmp.Or(options.Pace, defaultPace)
-	return &Cluster{
-		ClusterOptions: options, client: client, catalog: newCatalog(client, options.Pace),
-		watches: map[object.Ref]*watch{}, current: time.Now(),
-	}
-}
-
-// Origin implements Feed.
-func (*Cluster) Origin() store.Origin { return store.Cluster }
-
-// KEDA implements Feed.
-func (c *Cluster) KEDA() object.Installation { return c.Installation }
-
-// Run implements Feed.
-func (c *Cluster) Run(ctx context.Context, to *judge.Judge) {
+func (c *watches) run(ctx context.Context, to *Monitor) {
 	connection, disconnect := context.WithCancel(ctx)
 	c.mu.Lock()
 	c.connection = connection
 	c.start = func(w *watch) { c.running.Go(func() { c.maintain(ctx, w, to) }) }
 	c.startEssentials()
 	c.mu.Unlock()
+	c.running.Go(func() { c.details.run(ctx, to) })
 
 	for misses := 0; ctx.Err() == nil; sleep(ctx, c.Pace) {
 		if misses++; c.probe(ctx) {
@@ -96,7 +83,7 @@ func (c *Cluster) Run(ctx context.Context, to *judge.Judge) {
 			c.connection = connection
 			c.mu.Unlock()
 		}
-		to.Wake()
+		to.wake()
 	}
 	disconnect()
 	c.mu.Lock()
@@ -105,7 +92,7 @@ func (c *Cluster) Run(ctx context.Context, to *judge.Judge) {
 	c.running.Wait()
 }
 
-func (c *Cluster) startEssentials() {
+func (c *watches) startEssentials() {
 	namespaces := c.Namespaces
 	if len(namespaces) == 0 {
 		namespaces = []string{""}
@@ -116,20 +103,20 @@ func (c *Cluster) startEssentials() {
 				c.add(&watch{scope: object.NewRef(kind.GroupKind(), namespace, ""), served: true})
 			}
 		}
-		for _, kind := range []schema.GroupKind{object.HPA, object.Deployment, object.Event} {
+		for _, kind := range append(gitops.Deployers(), object.HPA, object.Deployment, object.Event) {
 			c.add(&watch{scope: object.NewRef(kind, namespace, "")})
 		}
 	}
 }
 
-func (c *Cluster) add(w *watch) {
-	w.absent.Why = "the service is still listing this kind"
-	c.watches[w.scope] = w
+func (c *watches) add(w *watch) {
+	w.absent = stillListing
+	c.byScope[w.scope] = w
 	c.start(w)
 }
 
 // probe reports whether the API server answers.
-func (c *Cluster) probe(ctx context.Context) bool {
+func (c *watches) probe(ctx context.Context) bool {
 	asking, cancel := context.WithTimeout(ctx, aliveTimeout)
 	defer cancel()
 	err := c.client.Alive(asking)
@@ -147,15 +134,14 @@ func (c *Cluster) probe(ctx context.Context) bool {
 	return err == nil
 }
 
-// Absent implements Feed.
-func (c *Cluster) Absent(ref object.Ref) object.Lookup {
+func (c *watches) absent(ref object.Ref) object.Lookup {
 	if ref.GroupKind() == object.Secret && !c.ReadSecrets {
 		return object.Lookup{Why: "the service reads no Secrets without --read-secrets"}
 	}
 	scope := c.scopeOf(ref)
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	w, watched := c.watches[scope]
+	w, watched := c.byScope[scope]
 	if !watched {
 		if c.start == nil || c.onDemand >= onDemandLimit*max(1, len(c.Namespaces)) {
 			return object.Lookup{Why: "the service watches too many kinds already"}
@@ -167,8 +153,15 @@ func (c *Cluster) Absent(ref object.Ref) object.Lookup {
 	return w.absent
 }
 
+func (c *watches) about(kind schema.GroupKind, subject object.Ref) ([]*object.Entry, object.Lookup) {
+	if cluster.ReadPerSubject(kind, subject) {
+		return c.details.about(question{kind, subject})
+	}
+	return nil, c.absent(object.NewRef(kind, subject.Namespace, ""))
+}
+
 // scopeOf is the least that must be watched to know of an object, without a watch for each of many.
-func (c *Cluster) scopeOf(ref object.Ref) object.Ref {
+func (c *watches) scopeOf(ref object.Ref) object.Ref {
 	switch {
 	case ref.GroupKind() == object.Lease, ref.GroupKind() == object.APIService:
 		return ref
@@ -181,18 +174,18 @@ func (c *Cluster) scopeOf(ref object.Ref) object.Ref {
 	}
 }
 
-// Now implements Feed. The clock stands still while the data is stale, or every Lease would seem to run out.
-func (c *Cluster) Now() time.Time {
+// now stands still while the data is stale, or every Lease would seem to run out.
+func (c *watches) now() time.Time {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	return c.current
 }
 
-// Source implements Feed.
-func (c *Cluster) Source() store.Source {
+func (c *watches) source() Source {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	source := summarize(c.watches)
+	source := summarize(c.byScope)
+	source.Loaded = source.Loaded && c.details.complete()
 	switch {
 	case errors.Is(c.outage, cluster.ErrCredentials):
 		source.StaleReason = "the API server rejects the service's credentials"

@@ -1,4 +1,4 @@
-package store
+package monitor
 
 import "errors"
 
@@ -33,7 +33,7 @@ func (s *Store) Subscribe(filter Filter) (Snapshot, *Subscription) {
 	return snapshot.narrow(filter), subscription
 }
 
-func (s *Store) publish(change Change) {
+func (s *Store) publish(change Change) Change {
 	for subscription := range s.subscribers {
 		if len(subscription.backlog) < backlogLimit {
 			subscription.backlog = append(subscription.backlog, change)
@@ -43,6 +43,7 @@ func (s *Store) publish(change Change) {
 		}
 		subscription.wake()
 	}
+	return change
 }
 
 func (sub *Subscription) wake() {

@@ -1,4 +1,4 @@
-package store
+package monitor
 
 import (
 	"slices"
@@ -6,6 +6,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/kedahealth/kedahealth/health"
+	"github.com/kedahealth/kedahealth/internal/object"
 )
 
 // Filter selects records. The zero value selects all; each field that is set narrows it.
@@ -18,8 +19,8 @@ type Filter struct {
 }
 
 // FilterFor selects one object.
-func FilterFor(key Key) Filter {
-	return Filter{Namespaces: []string{key.Namespace}, Kinds: []string{key.Kind}, Name: key.Name}
+func FilterFor(ref object.Ref) Filter {
+	return Filter{Namespaces: []string{ref.Namespace}, Kinds: []string{ref.Kind}, Name: ref.Name}
 }
 
 // Matches reports whether the filter selects a record, which may be nil.
@@ -29,7 +30,10 @@ func (f *Filter) Matches(r *Record) bool {
 }
 
 // Overlaps reports whether the filter could select an object of a kind that is not watched.
-func (f *Filter) Overlaps(spot BlindSpot) bool {
+func (f *Filter) Overlaps(spot Unwatched) bool {
+	if spot.Optional && len(f.Kinds) == 0 {
+		return false
+	}
 	return admits(f.Kinds, spot.Kind) && (spot.AllNamespaces || admits(f.Namespaces, spot.Namespace))
 }
 
