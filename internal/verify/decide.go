@@ -135,6 +135,9 @@ func (d *decision) fail(result Result, after time.Duration) Result {
 
 // pass gives a good answer once the evidence for it has stood for a moment.
 func (d *decision) pass(result Result) Result {
+	if d.Incomplete && !d.answer.Passed() {
+		return d.await("Verifying", "the objects around it are still being read")
+	}
 	d.faultSince, d.clearSince = time.Time{}, cmp.Or(d.clearSince, d.now)
 	if !d.answer.Passed() && !d.restsOnPolls() && d.before(d.clearSince.Add(Hold)) {
 		return d.meanwhile(Settling, "nothing is wrong so far")

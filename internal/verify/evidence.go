@@ -17,6 +17,9 @@ import (
 
 // Evidence is what one look at the cluster shows of an object.
 type Evidence struct {
+	// Incomplete is for the caller to set while some of the surroundings are still being read.
+	Incomplete bool
+
 	ref        object.Ref
 	uid        types.UID
 	generation int64

@@ -50,11 +50,13 @@ func (p progress) advance(e *Evidence, o Options) progress {
 	p.lastVersion = e.version
 	if s := e.scaling; s != nil {
 		// A fix to an authentication, a Secret or the workload makes no new generation, and must not meet the old fault either.
-		if p.inputs != 0 && p.inputs != s.inputs && broken(p.answer.State) {
-			p.answer, p.passed, p.faultSince, p.changed = Result{}, false, time.Time{}, e.now
-			p.probes.startOver()
+		if !e.Incomplete {
+			if p.inputs != 0 && p.inputs != s.inputs && broken(p.answer.State) {
+				p.answer, p.passed, p.faultSince, p.changed = Result{}, false, time.Time{}, e.now
+				p.probes.startOver()
+			}
+			p.inputs = s.inputs
 		}
-		p.inputs = s.inputs
 		if s.ready != p.lastReady {
 			p.lastReady, p.readyChanged = s.ready, true
 			p.probes.hasten()
