@@ -53,7 +53,7 @@ Exit codes:
 	root.AddCommand(
 		newStatusCommand(streams), newWaitCommand(streams), newExplainCommand(streams), newPreflightCommand(streams),
 		newAuditCommand(streams), newAuditEngineCommand(streams), newGenerateCommand(streams), newServeCommand(streams),
-		newVersionCommand(streams),
+		newUnpublishCommand(streams), newVersionCommand(streams),
 	)
 
 	// Left to itself, cobra answers an unknown shell with its help and exit 0.

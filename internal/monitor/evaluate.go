@@ -13,6 +13,7 @@ import (
 	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/redact"
 	"github.com/kedahealth/kedahealth/internal/report"
+	"github.com/kedahealth/kedahealth/internal/verify"
 )
 
 // errorLimit is how much of a scaler's error a record keeps.
@@ -41,8 +42,9 @@ func (m *Monitor) evaluate(ref object.Ref) {
 		Item: m.itemOf(analysis), UID: string(u.GetUID()), Labels: u.GetLabels(), Created: u.GetCreationTimestamp().Time,
 		ScalerError: scalerError(analysis), Outage: m.outage,
 	}
-	seen.Listing = w.listing
-	m.queue.done(ref, w.dependencies, analysis.Recheck)
+	verified, recheck := m.verify(w, analysis)
+	seen.Verified, seen.Listing = verified, w.listing
+	m.queue.done(ref, w.dependencies, recheck)
 	m.logChange(m.Put(seen))
 }
 
@@ -114,7 +116,7 @@ func (m *Monitor) setDeadlock(deployer object.Ref, deadlock *Deadlock) {
 // every few seconds, and the fault to catch is that it stops.
 func (m *Monitor) survey() {
 	installation, faults := checks.Survey(&world{monitor: m, installation: m.options.KEDA})
-	m.aboutKEDA = nil
+	m.aboutKEDA, m.operatorRenewed = nil, verify.OperatorRenewed(&world{monitor: m, installation: installation})
 	for _, fault := range faults {
 		m.aboutKEDA = append(m.aboutKEDA, fault.Item(m.options.Policy).Findings...)
 	}

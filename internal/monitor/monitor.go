@@ -20,6 +20,7 @@ import (
 	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
+	"github.com/kedahealth/kedahealth/internal/verify"
 )
 
 // Options says which objects are monitored, and how they are judged.
@@ -33,6 +34,8 @@ type Options struct {
 	KEDA object.Installation
 	// ReadSecrets allows a watch on Secrets.
 	ReadSecrets bool
+	// Verify, if set, has each generation verified, and the answer put in the item. It needs a cluster.
+	Verify *verify.Options
 	// Pace is how often the API server and absent CRDs are looked for; every retry is a multiple of it.
 	// The default is two seconds.
 	Pace time.Duration
@@ -71,6 +74,9 @@ type Monitor struct {
 	objects      object.Set
 	installation object.Installation
 	queue        *queue
+	// verifier may be nil. It is told when the operator last renewed its Lease, on which no object should depend.
+	verifier        *verify.Verifier
+	operatorRenewed time.Time
 	// evaluating turns true when the feed has loaded, and loaded when the first round of evaluation is over.
 	evaluating, loaded bool
 	// aboutKEDA holds the findings about the installation as a whole, and outage the message of its first error.
@@ -94,6 +100,9 @@ const (
 
 // Run keeps the store up to date until the context ends.
 func (m *Monitor) Run(ctx context.Context) {
+	if m.options.Verify != nil {
+		m.verifier = verify.New(ctx, m.Client, *m.options.Verify, m.Requeue)
+	}
 	var feeding sync.WaitGroup
 	defer feeding.Wait()
 	feeding.Go(func() { m.feed.run(ctx, m) })

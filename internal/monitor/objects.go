@@ -13,8 +13,11 @@ import (
 // pack keeps what verdicts and checks read of an object. The values of a Secret are not among that.
 func pack(u *unstructured.Unstructured) *object.Entry {
 	trimmed := diagnose.Trim(u)
-	// Without it, an update of fields that nobody reads changes nothing here.
-	trimmed.SetResourceVersion("")
+	// Without it, an update of fields that nobody reads changes nothing here. The verifier needs it to
+	// place KEDA's Events, and to notice that a value which is not kept has changed.
+	if kind := object.RefOf(u).GroupKind(); !health.RecordInStatus(kind) && kind != object.Secret && kind != object.ConfigMap {
+		trimmed.SetResourceVersion("")
+	}
 	return object.Pack(trimmed)
 }
 
@@ -48,6 +51,7 @@ func (m *Monitor) remove(ref object.Ref, deleted bool) {
 	if isEvaluated(ref) {
 		m.queue.drop(ref)
 		m.setDeadlock(ref, nil)
+		m.forgetVerification(ref)
 		if deleted {
 			m.logChange(m.Delete(ref))
 		} else {
