@@ -32,9 +32,10 @@ func newExplainCommand(streams streams) *cobra.Command {
 	o := &explainOptions{streams: streams, selection: selectionFlags{trim: explain.Trim}}
 	cmd := &cobra.Command{
 		Use:   "explain " + selectionUse,
-		Short: "Find why a KEDA object does not work, and what to do",
+		Short: "Find why a KEDA object does not work, or has this many replicas",
 		Long: `Follow each KEDA object to its workload, HPA, authentications, Secrets and Events,
-and give the root cause with its evidence and a fix. It also finds the Flux and
+and give the root cause with its evidence and a fix. It also says why there are
+this many replicas or Jobs and whether their Pods arrive, and finds the Flux and
 Argo CD objects that KEDA's webhook holds up. Credentials are masked, and what
 may not be read is reported as unchecked, never as missing.
 
@@ -137,6 +138,6 @@ func (o *explainOptions) writeDump(result *explain.Result, selected loaded) erro
 	if err := atomicfile.Write(o.dump, text.Bytes(), 0o600); err != nil {
 		return err
 	}
-	o.note("saved %s without secrets; it still holds names, and the addresses in error messages", o.dump)
+	o.note("saved %s without secrets; it still holds names, and the addresses of hosts and repositories", o.dump)
 	return nil
 }

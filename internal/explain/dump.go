@@ -45,6 +45,7 @@ type dumpHeader struct {
 	// A Ref without a name stands for the listing of its kind.
 	Missing   []dumpGap `json:"missing,omitempty"`
 	Unchecked []dumpGap `json:"unchecked,omitempty"`
+	Probed    []probed  `json:"probed,omitempty"`
 }
 
 type dumpGap struct {
@@ -61,6 +62,7 @@ func (r *Result) WriteDump(w io.Writer) error {
 		APIVersion: dumpAPIVersion, Kind: dumpKind, FormatVersion: dumpFormat,
 		KEDANamespace: installation.Namespace,
 		Subjects:      slices.Clone(r.subjects.vanished),
+		Probed:        r.subjects.probed,
 	}
 	header.Metadata.Name = "explain"
 	if now := r.world.Now(); !now.IsZero() {
@@ -71,7 +73,7 @@ func (r *Result) WriteDump(w io.Writer) error {
 	}
 	for _, u := range r.subjects.objects {
 		header.Subjects = append(header.Subjects, object.RefOf(u))
-		rec.saved[object.RefOf(u)] = withoutSecrets(u)
+		rec.saved[object.RefOf(u)] = withoutSecrets(u, true)
 	}
 	environments := map[object.Ref]diagnose.Environment{}
 	r.subjects.analyze(rec, func(a *checks.Analysis) {
@@ -140,7 +142,7 @@ func (r *recorder) save(u *unstructured.Unstructured) {
 	ref := object.RefOf(u)
 	r.read = append(r.read, ref)
 	if r.saved[ref] == nil {
-		r.saved[ref] = withoutSecrets(u)
+		r.saved[ref] = withoutSecrets(u, false)
 	}
 }
 

@@ -21,8 +21,8 @@ import (
 
 // Request says what to explain. Only Objects is needed.
 type Request struct {
-	// Selected holds the KEDA objects. Its Managers are explained if KEDA's webhook holds
-	// them up, and an object among its Gaps that does not exist, if it has left a trace.
+	// Selected holds the KEDA objects. Its Managers are explained if KEDA's webhook holds them up, or
+	// if they fail before they manage anything, and an object among its Gaps that does not exist, if it has left a trace.
 	selection.Selected
 	// Scope, if set, is searched for other Flux and Argo CD objects that the webhook holds up.
 	Scope *selection.Selection
@@ -46,6 +46,7 @@ type Result struct {
 type subjects struct {
 	objects  []*unstructured.Unstructured
 	vanished []object.Ref
+	probed   []probed
 }
 
 // Files explains objects from what the files hold. With complete, what they lack does
@@ -63,8 +64,9 @@ func Files(all []*unstructured.Unstructured, complete bool, request Request) (*R
 		if scope := request.Scope; scope == nil || len(scope.Targets) == 0 && scope.Labels == "" && scope.Namespace == "" {
 			chosen = header.subjectsIn(world)
 		}
+		chosen.probed = header.Probed
 	}
-	return conclude(world, chosen, request.Policy), nil
+	return conclude(world, chosen, request.Policy).showInFull(request), nil
 }
 
 // subjects adds to the selected objects those deployers which are denied something in scope.
@@ -78,13 +80,21 @@ func (r Request) subjects(candidates []*unstructured.Unstructured) subjects {
 	seen := map[object.Ref]bool{}
 	for i, u := range slices.Concat(r.Managers, candidates) {
 		denied, held := gitops.DenialOf(u)
-		if held && !seen[object.RefOf(u)] && (i < len(r.Managers) || r.covers(u, denied.Object)) {
+		asked := i < len(r.Managers)
+		if !seen[object.RefOf(u)] && (asked && r.failsEmpty(u) || held && (asked || r.covers(u, denied.Object))) {
 			seen[object.RefOf(u)] = true
 			s.objects = append(s.objects, u)
 		}
 	}
 	s.objects = append(s.objects, r.Objects...)
 	return s
+}
+
+// failsEmpty reports a deployer whose own error is all that there is to tell.
+func (r Request) failsEmpty(deployer *unstructured.Unstructured) bool {
+	_, failing := gitops.FailureOf(deployer)
+	inventory := gitops.InventoryOf(deployer)
+	return failing && len(r.Objects) == 0 && (inventory.Incomplete || len(inventory.Objects) == 0)
 }
 
 // covers reports whether the user asked about what a deployer is denied.
@@ -145,6 +155,9 @@ func faultOf(f checks.Result) fault { return fault{f.ID, strings.Join(f.Field, "
 // conclude turns each analysis into an item at once, because it holds every object that it read.
 func conclude(world object.World, s subjects, policy health.Policy) *Result {
 	itemOf := func(a *checks.Analysis) report.Item {
+		if values := s.valuesFor(a.Facts); values != nil {
+			a.Facts.Count = a.Facts.ExplainCount(values)
+		}
 		item := a.Item(policy)
 		item.Chain = a.Chain()
 		return item

@@ -18,6 +18,7 @@ import (
 	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/selection"
 	"github.com/kedahealth/kedahealth/internal/tree"
+	"github.com/kedahealth/kedahealth/internal/verify/probe"
 )
 
 // Fleet is [Cluster] for each part of a selection, side by side. A cluster that fails among several is left out,
@@ -82,8 +83,14 @@ func Cluster(ctx context.Context, from cluster.Lister, request Request) (*Result
 	}); err != nil {
 		return nil, err
 	}
-	result.Notes = slices.Concat(notes, installationNotes(loader))
-	return result, nil
+	var unprobed []string
+	if client, live := from.(probe.Cluster); live {
+		if chosen.probed, unprobed = probeNamed(ctx, client, loader, request); chosen.probed != nil {
+			result = conclude(result.world, chosen, request.Policy)
+		}
+	}
+	result.Notes = slices.Concat(notes, unprobed, installationNotes(loader))
+	return result.showInFull(request), nil
 }
 
 // Trim is [diagnose.Trim], but keeps the values that a scaler's error may repeat, so that they can be masked.

@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/kedahealth/kedahealth/internal/checks"
 	"github.com/kedahealth/kedahealth/internal/diagnose"
 	"github.com/kedahealth/kedahealth/internal/gitops"
 	"github.com/kedahealth/kedahealth/internal/keda"
@@ -18,14 +19,19 @@ import (
 // withoutSecrets returns a copy of what checks read of an object, less every field in
 // which users put credentials. A pattern cannot know them all, so those go whole.
 // Its triggers are left to [scrubTriggers].
-func withoutSecrets(u *unstructured.Unstructured) *unstructured.Unstructured {
+// Of a deployer's messages it keeps a denial, or if the deployer is a subject, its error.
+func withoutSecrets(u *unstructured.Unstructured, subject bool) *unstructured.Unstructured {
 	clean := diagnose.Trim(u).DeepCopy()
-	if gitops.IsDeployer(clean.GroupVersionKind().GroupKind()) {
+	if _, deploys := gitops.KindOf(clean.GroupVersionKind().GroupKind()); deploys {
+		_, denied := gitops.DenialOf(u)
 		rewrite(clean.Object, "", func(path, text string) string {
-			if strings.HasSuffix(path, ".message") {
-				return gitops.DenialIn(text)
+			switch {
+			case !strings.HasSuffix(path, ".message"):
+				return text
+			case subject && !denied:
+				return checks.WithoutManifests(text)
 			}
-			return text
+			return gitops.DenialIn(text)
 		})
 	}
 	if _, ours := keda.KindOf(clean.GroupVersionKind().GroupKind()); !ours {
