@@ -81,7 +81,7 @@ func TestPreflightEqualsFlux(t *testing.T) {
 	c.StartFlux(t)
 	commits := recordedCommits(t)
 	renamed := commits["renamed"]
-	commits["renamed with the way out"] = commit{renamed.before, annotatedKind(renamed.after, "ScaledObject", "kustomize.toolkit.fluxcd.io/ssa: Ignore")}
+	commits["renamed with the way out"] = commit{renamed.before, annotatedKind(renamed.after, "ScaledObject", "kustomize.toolkit.fluxcd.io/reconcile: disabled")}
 	for name, change := range commits {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

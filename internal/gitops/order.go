@@ -55,6 +55,8 @@ func (t Tool) Skips(u, existing *unstructured.Unstructured) bool {
 const (
 	preHooks = iota - 1
 	mainPhase
+	// lastPrunes is when Helm deletes, and Argo CD under PruneLast.
+	lastPrunes
 	postHooks
 )
 
@@ -67,16 +69,22 @@ func (s Slot) Compare(other Slot) int {
 }
 
 func (s Slot) String() string {
+	if s.phase == lastPrunes {
+		return "the step after the last wave"
+	}
 	return map[int]string{preHooks: "PreSync ", postHooks: "PostSync "}[s.phase] + "wave " + strconv.Itoa(s.wave)
+}
+
+func (t Tool) hooksOf(u *unstructured.Unstructured) string {
+	if t == ArgoCD {
+		return cmp.Or(annotation(u, argoHook), annotation(u, helmHook))
+	}
+	return annotation(u, helmHook)
 }
 
 // phaseOf reports false for a hook that a successful deploy does not run.
 func (t Tool) phaseOf(u *unstructured.Unstructured) (phase int, applied bool) {
-	hooks := annotation(u, helmHook)
-	if t == ArgoCD {
-		hooks = cmp.Or(annotation(u, argoHook), hooks)
-	}
-	switch {
+	switch hooks := t.hooksOf(u); {
 	case Lists(hooks, "PreSync"), Lists(hooks, "pre-install"), Lists(hooks, "pre-upgrade"):
 		return preHooks, true
 	case hooks == "", Lists(hooks, "Sync"):

@@ -93,10 +93,25 @@ func (o Owners) DeployedBy(world Getter, u *unstructured.Unstructured) *Owner {
 	owner := &Owner{Kind: ref.Kind, Namespace: ref.Namespace, Name: ref.Name}
 	if _, readable := owner.Ref(); readable {
 		if deployer := world.Get(ref).Object; deployer != nil {
-			owner.readSource(world, deployer)
+			return OwnerFrom(world, deployer)
 		}
 	}
 	return owner
+}
+
+// OwnerFrom describes a deployer as the owner of what it applies.
+func OwnerFrom(world Getter, deployer *unstructured.Unstructured) *Owner {
+	owner := &Owner{Kind: deployer.GetKind(), Namespace: deployer.GetNamespace(), Name: deployer.GetName()}
+	owner.readSource(world, deployer)
+	return owner
+}
+
+// DeployerOf returns the deployer that an object's marks name, if the world has it.
+func DeployerOf(world Getter, u *unstructured.Unstructured) *unstructured.Unstructured {
+	if ref := markedOwner(world, u); IsDeployer(ref.GroupKind()) && ref.Namespace != "" {
+		return world.Get(ref).Object
+	}
+	return nil
 }
 
 // MayDeploy reports whether an object has a mark that a deployer of a kind leaves.

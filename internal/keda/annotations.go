@@ -11,6 +11,8 @@ const (
 	ForceActivationAnnotation = "autoscaling.keda.sh/force-activation"
 	// SkipChildAnnotation, when exactly "true", keeps the add-on from making a ScaledObject.
 	SkipChildAnnotation = "httpscaledobject.keda.sh/skip-scaledobject-creation"
+	// OrphanChildAnnotation, when "true", lets that ScaledObject outlive its parent, from add-on 0.14 on.
+	OrphanChildAnnotation = "httpscaledobject.keda.sh/orphan-scaledobject"
 )
 
 // SwitchedOn reads the value of a boolean annotation as KEDA does: whatever is not plainly false is true.

@@ -24,7 +24,7 @@ func BenchmarkPreflight(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
 				items := Check(Change{Manifests: parse(b, after), Before: From(parse(b, before))})
-				if err := Print(io.Discard, items, report.Text, report.Palette{}); err != nil || report.OutcomeOf(items) != report.Broken {
+				if err := Review(items).Print(io.Discard, report.Text, report.Palette{}); err != nil || report.OutcomeOf(items) != report.Broken {
 					b.Fatalf("want findings, got the error %v", err)
 				}
 			}

@@ -1,11 +1,12 @@
 package preflight
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/kedahealth/kedahealth/internal/findings"
+	"github.com/kedahealth/kedahealth/internal/checks"
 	"github.com/kedahealth/kedahealth/internal/keda"
 	"github.com/kedahealth/kedahealth/internal/keda/webhook"
 	"github.com/kedahealth/kedahealth/internal/object"
@@ -14,28 +15,31 @@ import (
 
 // checkEndState reports what KEDA refuses or cannot run once all of the change is in place.
 func (p *pass) checkEndState(m *declaration) {
-	var told []findings.Finding
+	var told []checks.Result
 	malformed := false
 	for _, denial := range p.objections(m) {
 		f := p.describeDenial(m, denial)
 		malformed = malformed || denial.Cause == webhook.Schema
 		m.denied = m.denied || f.Severity == report.Error
-		if !slices.ContainsFunc(told, func(t findings.Finding) bool { return t.Message == f.Message }) {
+		if !slices.ContainsFunc(told, func(t checks.Result) bool { return t.Message == f.Message }) {
 			told = append(told, f)
 			p.report(m, f)
 		}
 	}
-	for _, f := range findings.Review(p.world, m.Object).Findings {
+	review := checks.Review(p.world, m.Object)
+	m.secrets = review.Facts.Secrets()
+	for _, f := range review.Findings {
 		switch {
-		case f.Unconfirmed && f.Link.Why == madeLater:
-		case malformed && f.ID == findings.InvalidSpec: // a field that is misspelt or mistyped reads as absent
-		case slices.ContainsFunc(told, func(t findings.Finding) bool { return sameCause(m, t, f) }):
+		case f.Unconfirmed && p.expected(m, f.Link.To):
+			m.unchecked = append(m.unchecked, report.Gap{Subject: f.Link.To, Why: f.Link.Why})
+		case malformed && f.ID == checks.InvalidSpec: // a field that is misspelt or mistyped reads as absent
+		case slices.ContainsFunc(told, func(t checks.Result) bool { return sameCause(m, t, f) }):
 		default:
 			p.report(m, f)
 		}
 	}
-	if target := object.TargetOf(m.Object); isAutoscaler(m.ref) && findings.LacksScale(target) {
-		p.report(m, finding(findings.TargetNotScalable, report.Error, []string{"spec", "scaleTargetRef", "kind"},
+	if target := keda.TargetOf(m.Object); isAutoscaler(m.ref) && target.LacksScale() {
+		p.report(m, finding(checks.TargetNotScalable, report.Error, []string{"spec", "scaleTargetRef", "kind"},
 			fmt.Sprintf("a %s has no scale subresource, so KEDA cannot scale it", target.Kind),
 			"Scale a Deployment or a StatefulSet instead, or use a ScaledJob to run Jobs."))
 	}
@@ -83,7 +87,7 @@ func (p *pass) declarer(ref object.Ref) *declaration {
 	if m := p.byRef[ref]; m != nil || ref.GroupKind() != keda.ScaledObject.GroupKind() {
 		return m
 	}
-	return p.byRef[object.NewRef(keda.HTTPScaledObject.GroupKind(), ref.Namespace, ref.Name)]
+	return p.byRef[parentOf(ref)]
 }
 
 // precedes picks one of two rivals as the rightful one, so that their conflict is told once.
@@ -97,25 +101,33 @@ func (p *pass) precedes(m, rival *declaration) bool {
 	return m.order < rival.order
 }
 
-func (p *pass) describeDenial(m *declaration, d objection) findings.Finding {
-	id, severity := findings.InvalidSpec, report.Error
+func (p *pass) describeDenial(m *declaration, d objection) checks.Result {
+	id, severity := checks.InvalidSpec, report.Error
 	lead := fmt.Sprintf("KEDA %s denies it", p.Release)
 	switch d.Cause {
 	case webhook.Conflict:
-		id = findings.AutoscalerConflict
+		id = checks.AutoscalerConflict
 	case webhook.Requests:
-		id = findings.RequestsMissing
+		id = checks.RequestsMissing
 	case webhook.NoKind, webhook.NoWorkload:
-		id = findings.TargetMissing
+		id = checks.TargetMissing
 	case webhook.Schema:
 		lead = "the API server refuses it"
 	case webhook.UnknownField:
 		lead = "the API server refuses it"
-		// Only Flux always applies on the server side, and a later release may have the field.
-		if p.Tool != Flux || p.Release.Minor > keda.Newest.Minor {
+		// A later release may have the field.
+		if !p.Order.AppliesOnServer(m.Object) || p.Release.Minor > keda.Newest.Minor {
 			lead, severity = "the API server drops or refuses a field", report.Warning
 		}
 	case webhook.Spec:
+		// Before 2.18, KEDA's chart did not register the webhook for these kinds.
+		switch {
+		case p.Release.AtLeast(18, 0):
+		case m.is(keda.ScaledJob):
+			lead = fmt.Sprintf("KEDA %s cannot run it", p.Release) // the operator has the same rule
+		case m.ref.Group == keda.EventingGroup:
+			lead, severity = fmt.Sprintf("it breaks a rule of KEDA %s, which is not enforced where KEDA's chart installed it", p.Release), report.Warning
+		}
 	}
 	switch {
 	case d.advisory:
@@ -124,8 +136,11 @@ func (p *pass) describeDenial(m *declaration, d objection) findings.Finding {
 		lead = fmt.Sprintf("KEDA %s denies the ScaledObject that the add-on makes of it", p.Release)
 	}
 	f := finding(id, severity, d.Path, lead+": "+strings.ReplaceAll(d.Message, "\n", ": "), d.Fix)
-	if other := p.declarer(d.Against); other != nil {
+	if other := cmp.Or(p.declarer(d.Against), p.declared(d.Against)); other != nil {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("%s is at %s:%d", other.ref, other.File, other.Line))
+	} else if parent := p.leaving[parentOf(d.Against)]; parent != nil && orphansChild(parent) {
+		f.Evidence = append(f.Evidence, fmt.Sprintf("%s has %s, so its ScaledObject stays after it is deleted", object.RefOf(parent), keda.OrphanChildAnnotation))
+		f.Fix = fmt.Sprintf("Name this object %q, so that it takes the add-on's ScaledObject over, or delete that one by hand.", d.Against.Name)
 	} else if p.existing[d.Against] != nil {
 		f.Evidence = append(f.Evidence, fmt.Sprintf("%s is in the cluster, and is not part of these manifests", d.Against))
 	}
@@ -139,11 +154,11 @@ func (p *pass) describeDenial(m *declaration, d objection) findings.Finding {
 }
 
 // sameCause reports whether a shared check only repeats a denial.
-func sameCause(m *declaration, denial, shared findings.Finding) bool {
+func sameCause(m *declaration, denial, shared checks.Result) bool {
 	if shared.Object != m.ref || denial.Severity != report.Error && shared.Severity == report.Error {
 		return false
 	}
-	if denial.ID != findings.InvalidSpec {
+	if denial.ID != checks.InvalidSpec {
 		return denial.ID == shared.ID
 	}
 	n := min(len(denial.Field), len(shared.Field))

@@ -25,13 +25,6 @@ func (s saved) matching(ref object.Ref) (objects []*unstructured.Unstructured) {
 	return objects
 }
 
-func (s saved) Get(_ context.Context, ref object.Ref, _ ...string) (*unstructured.Unstructured, error) {
-	if objects := s.matching(ref); len(objects) > 0 {
-		return objects[0], nil
-	}
-	return nil, cluster.ErrNotFound
-}
-
 func (s saved) ListAll(_ context.Context, queries []cluster.Query) (listings []cluster.Listing, _ error) {
 	for _, query := range queries {
 		listings = append(listings, cluster.Listing{Objects: s.matching(query.Ref)})

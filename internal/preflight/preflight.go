@@ -9,7 +9,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kedahealth/kedahealth/internal/findings"
+	"github.com/kedahealth/kedahealth/internal/checks"
+	"github.com/kedahealth/kedahealth/internal/gitops"
 	"github.com/kedahealth/kedahealth/internal/keda"
 	"github.com/kedahealth/kedahealth/internal/keda/webhook"
 	"github.com/kedahealth/kedahealth/internal/manifest"
@@ -31,16 +32,27 @@ type Change struct {
 	Release keda.Release
 	// KEDANamespace is where a ClusterTriggerAuthentication reads Secrets; "keda" unless set.
 	KEDANamespace string
-	// Tool is Flux unless set.
-	Tool Tool
-	// ServerSideDiff says that Argo CD compares with a server dry-run.
-	ServerSideDiff bool
+	// Order is that of Flux unless set. The deployer's settings add to it, if it is among the manifests or in the cluster.
+	Order gitops.Order
 	// Complete says that nothing which the manifests need lives outside them.
 	Complete bool
+	// Ignore lists the ids that are not reported for any object.
+	Ignore []string
+
+	// others is the rest of the repository, if the manifests are one deploy of it.
+	others *neighbours
 }
 
 // Check returns an item for each KEDA object among the manifests, and for any other that has a finding.
 func Check(change Change) []report.Item {
+	var items []report.Item
+	for _, m := range check(change) {
+		items = append(items, m.item())
+	}
+	return items
+}
+
+func check(change Change) []*declaration {
 	p := newPass(change)
 	var authentications []*declaration
 	for _, m := range p.manifests {
@@ -56,17 +68,19 @@ func Check(change Change) []report.Item {
 	}
 	p.checkTransition()
 	p.checkTraps()
+	p.checkKustomizations()
+	p.checkEffects()
+	return slices.DeleteFunc(p.manifests, func(m *declaration) bool { return !m.ofKEDA && len(m.findings) == 0 })
+}
 
-	var items []report.Item
-	for _, m := range p.manifests {
-		if m.ofKEDA || len(m.findings) > 0 {
-			item := report.Identify(m.Object)
-			item.Findings = append(item.Findings, m.findings...)
-			slices.SortStableFunc(item.Findings, func(a, b report.Finding) int { return cmp.Compare(rank(a.Severity), rank(b.Severity)) })
-			items = append(items, item)
-		}
+func (m *declaration) item() report.Item {
+	item := report.Identify(m.Object)
+	item.Unchecked = m.unchecked
+	for _, f := range m.findings {
+		item.Findings = append(item.Findings, f.Finding)
 	}
-	return items
+	slices.SortStableFunc(item.Findings, func(a, b report.Finding) int { return cmp.Compare(rank(a.Severity), rank(b.Severity)) })
+	return item.Safe(m.secrets)
 }
 
 func rank(severity report.Severity) int {
@@ -82,10 +96,18 @@ type declaration struct {
 	// denied is set when KEDA refuses the object however it is applied.
 	denied     bool
 	deadlocked bool
-	findings   []report.Finding
+	findings   []checks.Result
+	unchecked  []report.Gap
+	// secrets are the credentials that the object and its references spell out.
+	secrets redact.Secrets
 }
 
 func (m *declaration) is(kind keda.Kind) bool { return m.ref.GroupKind() == kind.GroupKind() }
+
+func ofKEDA(ref object.Ref) bool {
+	_, known := keda.KindOf(ref.GroupKind())
+	return known
+}
 
 // pass is one run of Check.
 type pass struct {
@@ -102,6 +124,8 @@ type pass struct {
 	deploys map[string]bool
 	// generated holds the Secrets that another controller makes from a manifest.
 	generated map[object.Ref]bool
+	releases  releases
+	work      gitops.Work
 	world     object.World
 	end       *webhook.Cluster
 	// reported holds each place that has a finding, and whether it was shown or silenced.
@@ -115,7 +139,7 @@ type place struct {
 }
 
 func newPass(change Change) *pass {
-	change.Release, change.Tool = cmp.Or(change.Release, keda.Newest), cmp.Or(change.Tool, Flux)
+	change.Release, change.Order.Tool = cmp.Or(change.Release, keda.Newest), cmp.Or(change.Order.Tool, gitops.Flux)
 	p := &pass{
 		Change: change, reviewer: webhook.NewReviewer(change.Release),
 		byRef: make(map[object.Ref]*declaration, len(change.Manifests)), reported: map[place]bool{},
@@ -125,7 +149,7 @@ func newPass(change Change) *pass {
 	}
 	for i, document := range change.Manifests {
 		m := &declaration{Document: document, ref: object.RefOf(document.Object), order: i}
-		_, m.ofKEDA = keda.KindOf(m.ref.GroupKind())
+		m.ofKEDA = ofKEDA(m.ref)
 		p.manifests = append(p.manifests, m)
 		p.byRef[m.ref] = m
 	}
@@ -134,50 +158,56 @@ func newPass(change Change) *pass {
 }
 
 // report adds a finding to a manifest, unless it is silenced or has been told already.
-func (p *pass) report(m *declaration, f findings.Finding) {
+func (p *pass) report(m *declaration, f checks.Result) {
 	at, field := m, f.Field
 	if f.Object == (object.Ref{}) {
 		f.Object = m.ref
 	}
 	if f.Object != m.ref {
-		if at = p.byRef[f.Object]; at == nil {
+		if at = p.declared(f.Object); at == nil {
 			at, field = m, nil
 		}
 	}
 	where := place{id: f.ID, field: strings.Join(f.Field, "."), obj: f.Object}
-	if !strings.HasSuffix(f.ID, "-missing") || f.ID == findings.RequestsMissing {
+	if f.Link == nil {
 		where.message = f.Message // one field can be wrong in two ways, but can name only one absent object
 	}
 	shown, seen := p.reported[where]
 	if shown || seen && at == m {
 		return
 	}
-	if f.Severity == report.Error && p.Tool.skips(m.Object, p.existing[m.ref]) {
+	if f.Severity == report.Error && p.Order.Skips(m.Object, p.existing[m.ref]) {
 		f.Severity = report.Warning
 		f.Evidence = append(f.Evidence, "it does no harm while the object is marked not to be applied")
 	}
-	shown = !ignores(m, f.ID) && !ignores(at, f.ID)
+	shown = !ignores(m, f.ID) && !ignores(at, f.ID) && !slices.Contains(p.Ignore, f.ID)
 	if p.reported[where] = shown; shown {
-		f.File, f.Line = at.File, at.LineOf(field...)
-		m.findings = append(m.findings, f.Finding)
+		f.File, f.Line = at.Locate(field...)
+		m.findings = append(m.findings, f)
 	}
 }
 
+// declared finds the manifest of an object, in this deploy or in another of the repository.
+func (p *pass) declared(ref object.Ref) *declaration {
+	if m := p.byRef[ref]; m != nil {
+		return m
+	}
+	if s := p.others.supplier(ref); s != nil {
+		return &declaration{Document: *s.document, ref: ref}
+	}
+	return nil
+}
+
 // finding makes one of this package's own findings.
-func finding(id string, severity report.Severity, field []string, message, fix string) findings.Finding {
-	return findings.Finding{
-		Finding: report.Finding{ID: id, Severity: severity, Message: redact.Credentials(message), Fix: redact.Credentials(fix)},
+func finding(id string, severity report.Severity, field []string, message, fix string) checks.Result {
+	return checks.Result{
+		Finding: report.Finding{ID: id, Severity: severity, Message: message, Fix: fix},
 		Field:   field,
 	}
 }
 
 func ignores(m *declaration, id string) bool {
-	return lists(annotation(m.Object, IgnoreAnnotation), id)
-}
-
-// lists reports whether a list separated by commas or spaces holds an entry.
-func lists(list, entry string) bool {
-	return slices.Contains(strings.Fields(strings.ReplaceAll(list, ",", " ")), entry)
+	return gitops.Lists(annotation(m.Object, IgnoreAnnotation), id)
 }
 
 func text(obj *unstructured.Unstructured, path ...string) string {

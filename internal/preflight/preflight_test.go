@@ -7,8 +7,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kedahealth/kedahealth/internal/checks"
 	"github.com/kedahealth/kedahealth/internal/corpus"
-	"github.com/kedahealth/kedahealth/internal/findings"
+	"github.com/kedahealth/kedahealth/internal/gitops"
 	"github.com/kedahealth/kedahealth/internal/keda"
 	"github.com/kedahealth/kedahealth/internal/manifest"
 	"github.com/kedahealth/kedahealth/internal/report"
@@ -56,7 +57,7 @@ func summary(t *testing.T, items []report.Item) string {
 	for _, item := range items {
 		for _, f := range item.Findings {
 			all = append(all, item.Name+":"+f.ID+map[bool]string{false: "?"}[f.Severity == report.Error])
-			documented := slices.ContainsFunc(findings.Checks(), func(c findings.Check) bool { return c.ID == f.ID })
+			documented := slices.ContainsFunc(checks.All(), func(c checks.Check) bool { return c.ID == f.ID })
 			if f.File == "" || f.Line == 0 || f.Fix == "" || !documented {
 				t.Errorf("a finding lacks a place, a fix or a page: %+v", f)
 			}
@@ -157,9 +158,9 @@ func TestTransitions(t *testing.T) {
 		"add-on replaced":           {21, bare + service + http, bare + so, stuck, "", stuck},
 		"add-on brought in":         {21, bare + hpa("h", "w"), bare + service + http, "", "", ""},
 	} {
-		for tool, want := range map[Tool]string{Flux: tc.flux, ArgoCD: tc.argocd, Helm: tc.helm} {
+		for tool, want := range map[gitops.Tool]string{gitops.Flux: tc.flux, gitops.ArgoCD: tc.argocd, gitops.Helm: tc.helm} {
 			t.Run(name+"/"+string(tool), func(t *testing.T) {
-				items := Check(Change{Manifests: parse(t, tc.after), Before: From(parse(t, tc.before)), Release: keda.Release{Minor: tc.minor}, Tool: tool})
+				items := Check(Change{Manifests: parse(t, tc.after), Before: From(parse(t, tc.before)), Release: keda.Release{Minor: tc.minor}, Order: gitops.Order{Tool: tool}})
 				if got := summary(t, items); got != want {
 					t.Errorf("got %q, want %q\n%+v", got, want, items)
 				}
@@ -172,10 +173,10 @@ func TestServerSideDiffJudgesExistingObjects(t *testing.T) {
 	change := Change{
 		Before:    From(parse(t, deployment("w", "")+scaledObject("so", "w", cron))),
 		Manifests: parse(t, deployment("w", requests)+scaledObject("so", "w", cpu)),
-		Release:   keda.Release{Minor: 12}, Tool: ArgoCD,
+		Release:   keda.Release{Minor: 12}, Order: gitops.Order{Tool: gitops.ArgoCD},
 	}
 	for diff, want := range map[bool]string{false: "", true: "so:apply-deadlock"} {
-		change.ServerSideDiff = diff
+		change.Order.ServerSideDiff = diff
 		if got := summary(t, Check(change)); got != want {
 			t.Errorf("with server-side diff %v: got %q, want %q", diff, got, want)
 		}
@@ -196,11 +197,7 @@ func TestFindings(t *testing.T) {
 		}
 		replicated = obj("apps/v1", "Deployment", "w", "spec: {replicas: 2}")
 	)
-	for name, tc := range map[string]struct {
-		change        Change
-		before, after string
-		want          string
-	}{
+	play(t, map[string]scenario{
 		"workload elsewhere":       {after: scaledObject("so", "w", cpu), want: "so:target-missing?"},
 		"workload nowhere":         {change: Change{Complete: true}, after: scaledObject("so", "w", cpu), want: "so:target-missing"},
 		"workload removed":         {before: bare + so, after: so, want: "so:target-missing"},
@@ -221,7 +218,7 @@ func TestFindings(t *testing.T) {
 		"bounds, only logged":      {change: Change{Release: keda.Release{Minor: 16}}, after: bare + scaledObject("so", "w", cron, "maxReplicaCount: 0"), want: "so:invalid-spec"},
 		"bounds, schema":           {after: bare + scaledObject("so", "w", cron, "maxReplicaCount: 0"), want: "so:invalid-spec"},
 		"unknown field":            {after: bare + scaledObject("so", "w", cron, "maxReplicas: 3"), want: "so:invalid-spec"},
-		"unknown field, dropped":   {change: Change{Tool: ArgoCD}, after: bare + scaledObject("so", "w", cron, "maxReplicas: 3"), want: "so:invalid-spec?"},
+		"unknown field, dropped":   {change: Change{Order: gitops.Order{Tool: gitops.ArgoCD}}, after: bare + scaledObject("so", "w", cron, "maxReplicas: 3"), want: "so:invalid-spec?"},
 		"bounds of the add-on":     {after: bare + obj("http.keda.sh/v1alpha1", "HTTPScaledObject", "web", "spec: {scaleTargetRef: {name: w}, replicas: {min: 5, max: 2}}"), want: "web:invalid-spec"},
 		"rivals, no webhook":       {change: Change{Release: keda.Release{Minor: 8}}, after: bare + so + hpa("h", "w"), want: "so:autoscaler-conflict?"},
 		"HPA name taken, admitted": {change: Change{Release: keda.Release{Minor: 18}}, after: bare + so + hpa("keda-hpa-so", "x"), want: "so:autoscaler-conflict?"},
@@ -229,28 +226,17 @@ func TestFindings(t *testing.T) {
 		"rival never applied":      {before: bare + scaledObject("old, kustomize.toolkit.fluxcd.io/ssa: Ignore", "w", cron), after: bare + so},
 		"three rivals":             {after: bare + so + scaledObject("b", "w", cron) + scaledObject("c", "w", cron), want: "b:autoscaler-conflict c:autoscaler-conflict"},
 		"HPA of the same name":     {after: bare + so + hpa("keda-hpa-so", "w"), want: "so:autoscaler-conflict"},
-		"replicas in Git":          {after: replicated + so, want: "so:" + findings.ReplicasConflict + "?"},
+		"replicas in Git":          {after: replicated + so, want: "so:" + checks.ReplicasConflict + "?"},
 		"replicas, created once":   {after: strings.Replace(replicated, "annotations: {", "annotations: {kustomize.toolkit.fluxcd.io/ssa: IfNotPresent", 1) + so},
-		"pause before a wave":      {change: Change{Tool: ArgoCD}, after: bare + scaledObject(paused, "w", cron) + later, want: "so:pause-blocks-wave?"},
-		"pause in the last wave":   {change: Change{Tool: ArgoCD}, after: bare + scaledObject(paused, "w", cron)},
-		"pause that passes":        {change: Change{Tool: ArgoCD}, after: bare + scaledObject(paused+", kedahealth/paused: pass", "w", cron) + later},
+		"pause before a wave":      {change: Change{Order: gitops.Order{Tool: gitops.ArgoCD}}, after: bare + scaledObject(paused, "w", cron) + later, want: "so:pause-blocks-wave?"},
+		"pause in the last wave":   {change: Change{Order: gitops.Order{Tool: gitops.ArgoCD}}, after: bare + scaledObject(paused, "w", cron)},
+		"pause that passes":        {change: Change{Order: gitops.Order{Tool: gitops.ArgoCD}}, after: bare + scaledObject(paused+", kedahealth/paused: pass", "w", cron) + later},
 		"pause under Flux":         {after: bare + scaledObject(paused, "w", cron) + later},
-		"wave before the target":   {change: Change{Tool: ArgoCD}, after: bare + scaledObject(`so, argocd.argoproj.io/sync-wave: "-1"`, "w", cron), want: "so:wave-before-target?"},
+		"wave before the target":   {change: Change{Order: gitops.Order{Tool: gitops.ArgoCD}}, after: bare + scaledObject(`so, argocd.argoproj.io/sync-wave: "-1"`, "w", cron), want: "so:wave-before-target?"},
 		"waits without rules":      {after: bare + so + kustomization("wait: true, path: ./apps"), want: "apps:health-exprs-missing?"},
 		"checks without rules":     {after: kustomization("healthChecks: [{apiVersion: keda.sh/v1alpha1, kind: ScaledJob, name: j}]"), want: "apps:health-exprs-missing?"},
 		"waits with rules":         {after: bare + so + kustomization("wait: true, healthCheckExprs: [{apiVersion: keda.sh/v1alpha1, kind: ScaledObject}]")},
 		"does not wait":            {after: bare + so + kustomization("prune: true")},
 		"waits for something else": {after: bare + kustomization("wait: true")},
-	} {
-		t.Run(name, func(t *testing.T) {
-			tc.change.Manifests = parse(t, tc.after)
-			if tc.before != "" {
-				tc.change.Before = From(parse(t, tc.before))
-			}
-			items := Check(tc.change)
-			if got := summary(t, items); got != tc.want {
-				t.Errorf("got %q, want %q\n%+v", got, tc.want, items)
-			}
-		})
-	}
+	})
 }

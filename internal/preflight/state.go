@@ -1,11 +1,9 @@
 package preflight
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -20,14 +18,21 @@ import (
 type Before struct {
 	// objects are the previous manifests, or the cluster's autoscalers and LimitRanges.
 	objects []*unstructured.Unstructured
-	live    *liveCluster
+	// documents holds the ScaledJobs among the previous manifests.
+	documents map[object.Ref]manifest.Document
+	// live and serves are set for a cluster.
+	live   object.World
+	serves func(schema.GroupVersionKind) bool
 }
 
 // From takes the previous manifests to be deployed. None at all stand for a first install.
 func From(previous []manifest.Document) *Before {
-	before := &Before{}
+	before := &Before{documents: map[object.Ref]manifest.Document{}}
 	for _, document := range previous {
 		before.objects = append(before.objects, document.Object)
+		if ref := object.RefOf(document.Object); ref.Is(keda.ScaledJob) {
+			before.documents[ref] = document
+		}
 	}
 	return before
 }
@@ -37,7 +42,7 @@ func (p *pass) survey() {
 	p.existing, p.leaving = map[object.Ref]*unstructured.Unstructured{}, map[object.Ref]*unstructured.Unstructured{}
 	if p.Before != nil {
 		for _, obj := range p.Before.objects {
-			if p.live() || !p.Tool.skips(obj, nil) {
+			if p.live() || !p.Order.Skips(obj, nil) {
 				p.existing[object.RefOf(obj)] = obj
 			}
 		}
@@ -47,6 +52,10 @@ func (p *pass) survey() {
 			p.surveyManifests()
 		}
 	}
+
+	p.findDeployer()
+	p.findReleases()
+	p.work = p.workOf()
 
 	// What exists goes in first, so that of two rivals it is the newcomer that is denied.
 	p.end = p.start()
@@ -58,7 +67,7 @@ func (p *pass) survey() {
 		for _, m := range p.manifests {
 			if p.incumbent(m.ref) == keeps {
 				p.write(p.end, m.Object)
-				p.generated[generatedSecret(m)] = true
+				p.generated[generatedSecret(m.Object)] = true
 			}
 		}
 	}
@@ -112,6 +121,11 @@ func (p *pass) forgetNeverAdmitted() {
 // surveyCluster tells the objects of this deploy from others by the marks that the tool leaves.
 func (p *pass) surveyCluster() {
 	for _, m := range p.manifests {
+		if m.is(keda.ScaledJob) {
+			if found := p.Before.live.Get(m.ref); found.Presence == object.Found {
+				p.existing[m.ref] = found.Object
+			}
+		}
 		if m.is(keda.ScaledObject) || m.is(keda.HTTPScaledObject) {
 			target := object.TargetOf(m.Object)
 			if found := p.Before.live.Get(target); found.Presence == object.Found {
@@ -124,7 +138,7 @@ func (p *pass) surveyCluster() {
 	p.deploys = map[string]bool{}
 	for ref, obj := range p.existing {
 		if p.byRef[ref] != nil {
-			p.deploys[p.Tool.deployOf(obj)] = true
+			p.deploys[p.Order.MarkOf(obj)] = true
 		}
 	}
 	var children []object.Ref
@@ -133,8 +147,8 @@ func (p *pass) surveyCluster() {
 		case p.byRef[ref] != nil:
 		case p.madeByOperator(obj):
 			children = append(children, ref)
-		case !p.deploys[p.Tool.deployOf(obj)] || metav1.GetControllerOfNoCopy(obj) != nil:
-		case isAutoscaler(ref), p.Complete && p.Tool.deployOf(obj) != "":
+		case !p.deploys[p.Order.MarkOf(obj)] || metav1.GetControllerOfNoCopy(obj) != nil:
+		case isAutoscaler(ref), p.Complete && p.Order.MarkOf(obj) != "":
 			p.leaving[ref] = obj
 		}
 	}
@@ -158,7 +172,7 @@ func isAutoscaler(ref object.Ref) bool {
 
 // pruned reports whether the tool deletes an object that the manifests dropped.
 func (p *pass) pruned(obj *unstructured.Unstructured) bool {
-	return !p.Tool.keeps(obj) && (!p.live() || p.Tool.deployOf(obj) != "")
+	return p.Order.Prunes(obj) && (!p.live() || p.Order.MarkOf(obj) != "")
 }
 
 // start returns the cluster as the deploy finds it.
@@ -172,7 +186,12 @@ func (p *pass) start() *webhook.Cluster {
 			}
 		}
 		cluster.Serves = func(kind schema.GroupVersionKind) bool {
-			return defined[kind.GroupKind()] || p.Before.live.serves(kind)
+			return defined[kind.GroupKind()] || p.Before.serves(kind)
+		}
+	}
+	for _, obj := range p.others.around(p.manifests) {
+		if p.existing[object.RefOf(obj)] == nil {
+			p.write(cluster, obj)
 		}
 	}
 	refs := slices.SortedFunc(maps.Keys(p.existing), object.Ref.Compare)
@@ -205,77 +224,9 @@ func (p *pass) write(cluster *webhook.Cluster, obj *unstructured.Unstructured) {
 
 func (p *pass) remove(cluster *webhook.Cluster, ref object.Ref) {
 	cluster.Delete(ref)
-	if ref.GroupKind() == keda.HTTPScaledObject.GroupKind() {
+	if ref.Is(keda.HTTPScaledObject) && !orphansChild(p.existing[ref]) {
 		if child := childOf(p.existing[ref]); child != nil && p.byRef[object.RefOf(child)] == nil {
 			cluster.Delete(object.RefOf(child))
 		}
 	}
-}
-
-// childOf returns as much of the ScaledObject that the HTTP add-on makes as can conflict with another, or nil.
-func childOf(parent *unstructured.Unstructured) *unstructured.Unstructured {
-	if annotation(parent, keda.SkipChildAnnotation) == "true" {
-		return nil
-	}
-	target := keda.TargetOf(parent)
-	child := &unstructured.Unstructured{Object: map[string]any{"spec": map[string]any{"scaleTargetRef": map[string]any{
-		"apiVersion": target.GroupVersion().String(), "kind": target.Kind, "name": target.Name,
-	}}}}
-	child.SetGroupVersionKind(keda.ScaledObject.GroupVersionKind)
-	child.SetNamespace(parent.GetNamespace())
-	child.SetName(parent.GetName())
-	return child
-}
-
-// madeLater is why a Secret that a manifest has a controller make cannot be looked into.
-const madeLater = "a controller fills it in"
-
-// outside answers for an object that is not among the manifests.
-func (p *pass) outside(ref object.Ref) object.Lookup {
-	old := p.leaving[ref]
-	switch {
-	case p.generated[ref]:
-		return object.Lookup{Why: madeLater}
-	case old != nil && p.pruned(old):
-		return object.Lookup{Presence: object.Missing, Why: "this change removes it"}
-	case old != nil:
-		return object.Lookup{Presence: object.Found, Object: old}
-	case p.live():
-		return p.outsideLive(ref)
-	case p.Complete:
-		return object.Lookup{Presence: object.Missing}
-	}
-	return object.Lookup{Why: object.NotInFiles}
-}
-
-// outsideLive looks in the cluster. An object of this very deploy is on its way out, provided that the manifests are all of it.
-func (p *pass) outsideLive(ref object.Ref) object.Lookup {
-	found := p.Before.live.Get(ref)
-	if found.Presence == object.Found && p.Complete && p.deploys[p.Tool.deployOf(found.Object)] &&
-		p.pruned(found.Object) && len(found.Object.GetOwnerReferences()) == 0 {
-		return object.Lookup{Presence: object.Missing, Why: "this change removes it"}
-	}
-	return found
-}
-
-// generatedSecret names the Secret that a manifest asks a well-known controller for.
-func generatedSecret(m *declaration) object.Ref {
-	var name string
-	switch m.ref.Kind {
-	case "Secret":
-		if text(m.Object, "type") == string(corev1.SecretTypeServiceAccountToken) {
-			name = m.ref.Name
-		}
-	case "SealedSecret", "OnePasswordItem":
-		name = m.ref.Name
-	case "ExternalSecret":
-		name = cmp.Or(text(m.Object, "spec", "target", "name"), m.ref.Name)
-	case "Certificate":
-		name = text(m.Object, "spec", "secretName")
-	case "VaultStaticSecret", "VaultDynamicSecret":
-		name = text(m.Object, "spec", "destination", "name")
-	default:
-		return object.Ref{}
-	}
-	return object.NewRef(object.Secret, m.ref.Namespace, name)
 }

@@ -2,16 +2,48 @@ package preflight
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/kedahealth/kedahealth/internal/findings"
+	"github.com/kedahealth/kedahealth/internal/checks"
+	"github.com/kedahealth/kedahealth/internal/gitops"
 	"github.com/kedahealth/kedahealth/internal/keda"
 	"github.com/kedahealth/kedahealth/internal/keda/webhook"
 	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
+
+// workOf sorts the manifests by what the tool has to do about them.
+func (p *pass) workOf() (w gitops.Work) {
+	for _, m := range p.manifests {
+		if p.byRef[m.ref] != m && m.ref.Name != "" || p.Order.Skips(m.Object, p.existing[m.ref]) {
+			continue
+		}
+		w.Applied = append(w.Applied, m.Object)
+		if p.existing[m.ref] != nil {
+			w.Existing = append(w.Existing, m.Object)
+		}
+		if !p.unchanged(m) {
+			w.Changed = append(w.Changed, m.Object)
+		}
+	}
+	for _, ref := range slices.SortedFunc(maps.Keys(p.leaving), object.Ref.Compare) {
+		if p.pruned(p.leaving[ref]) {
+			w.Pruned = append(w.Pruned, p.leaving[ref])
+		}
+	}
+	return w
+}
+
+// unchanged reports whether the tool has nothing to write for a ScaledObject, so that the webhook is not asked.
+func (p *pass) unchanged(m *declaration) bool {
+	old := p.existing[m.ref]
+	return old != nil && m.is(keda.ScaledObject) && (equality.Semantic.DeepEqual(old.Object, m.Object.Object) ||
+		p.live() && equality.Semantic.DeepEqual(old.Object["spec"], m.Object.Object["spec"]))
+}
 
 // checkTransition plays the tool's plan against the webhook. After a deadlock it goes on
 // as if that had been resolved, so that one run shows them all.
@@ -20,31 +52,60 @@ func (p *pass) checkTransition() {
 		return
 	}
 	cluster := p.start()
-	for _, b := range p.plan() {
-		for _, m := range b.dryRun {
-			p.checkStep(m, cluster, true)
+	var implied []*unstructured.Unstructured
+	for _, step := range p.Order.Plan(p.work) {
+		if step.ImpliedDiff {
+			implied = step.DryRun
+		} else {
+			p.play(step, cluster)
 		}
-		for _, ref := range b.prune {
-			p.remove(cluster, ref)
+	}
+	if len(implied) == 0 {
+		return
+	}
+	// Last, so that a deadlock under every release of Argo CD is told as that.
+	cluster = p.start()
+	for _, obj := range implied {
+		m := p.byRef[object.RefOf(obj)]
+		if d, blocked := p.obstacle(m, cluster, true); blocked {
+			f := p.deadlock(m, d, true)
+			f.Severity, f.Message = report.Warning, "from Argo CD 3.6, where ServerSideApply=true turns server-side diff on, "+f.Message
+			p.report(m, f)
 		}
-		pending := b.write
-		for progress := b.retried; progress; {
-			count := len(pending)
-			pending = slices.DeleteFunc(pending, func(m *declaration) bool {
-				_, blocked := p.obstacle(m, cluster, false)
-				if !blocked {
-					p.write(cluster, m.Object)
-				}
-				return !blocked
-			})
-			progress = len(pending) < count
+	}
+}
+
+func (p *pass) play(step gitops.Step, cluster *webhook.Cluster) {
+	attempt := func(obj *unstructured.Unstructured, dryRun bool) {
+		m := p.byRef[object.RefOf(obj)]
+		if d, blocked := p.obstacle(m, cluster, dryRun); blocked {
+			m.deadlocked = true
+			p.report(m, p.deadlock(m, d, dryRun))
 		}
-		for _, m := range pending {
-			p.checkStep(m, cluster, false)
-			if !m.denied {
-				p.write(cluster, m.Object)
+		if !dryRun && !m.denied {
+			p.write(cluster, obj)
+		}
+	}
+	for _, obj := range step.DryRun {
+		attempt(obj, true)
+	}
+	for _, obj := range step.Prune {
+		p.remove(cluster, object.RefOf(obj))
+	}
+	pending := step.Write
+	for progress := step.Retried; progress; {
+		count := len(pending)
+		pending = slices.DeleteFunc(pending, func(obj *unstructured.Unstructured) bool {
+			_, blocked := p.obstacle(p.byRef[object.RefOf(obj)], cluster, false)
+			if !blocked {
+				p.write(cluster, obj)
 			}
-		}
+			return !blocked
+		})
+		progress = len(pending) < count
+	}
+	for _, obj := range pending {
+		attempt(obj, false)
 	}
 }
 
@@ -57,7 +118,7 @@ func (p *pass) obstacle(m *declaration, cluster *webhook.Cluster, dryRun bool) (
 		other := p.declarer(d.Against)
 		switch {
 		case dryRun && d.SkippedOnDryRun:
-		case d.Cause == webhook.NoWorkload && (other == nil || p.Tool.skips(other.Object, nil)): // something else may have made it
+		case d.Cause == webhook.NoWorkload && (other == nil || p.Order.Skips(other.Object, nil)): // something else may have made it
 		case d.Cause == webhook.Conflict && other != nil && other.denied: // told of the rival
 		case d.Bystander && d.Against.GroupKind() != object.HPA && !p.live(): // which was never admitted
 		default:
@@ -67,29 +128,20 @@ func (p *pass) obstacle(m *declaration, cluster *webhook.Cluster, dryRun bool) (
 	return webhook.Denial{}, false
 }
 
-func (p *pass) checkStep(m *declaration, cluster *webhook.Cluster, dryRun bool) {
-	d, blocked := p.obstacle(m, cluster, dryRun)
-	if !blocked {
-		return
-	}
-	m.deadlocked = true
+func (p *pass) deadlock(m *declaration, d webhook.Denial, dryRun bool) checks.Result {
 	message := fmt.Sprintf("the change is valid once applied, but %s, and KEDA %s denies it: %s", p.sequence(d, dryRun), p.Release, d.Message)
-	f := finding(findings.ApplyDeadlock, report.Error, d.Path, message, p.wayOut(m, d, dryRun))
+	f := finding(checks.ApplyDeadlock, report.Error, d.Path, message, p.wayOut(m, d, dryRun))
 	if dryRun {
 		f.Evidence = []string{"nothing is written or pruned after a failed dry-run, so every retry meets the same state"}
 	}
-	p.report(m, f)
-}
-
-func (t Tool) title() string {
-	return map[Tool]string{Flux: "Flux", ArgoCD: "Argo CD", Helm: "Helm"}[t]
+	return f
 }
 
 // sequence says what the tool does in the wrong order.
 func (p *pass) sequence(d webhook.Denial, dryRun bool) string {
-	step := p.Tool.title() + " writes this object"
+	step := p.Order.Title() + " writes this object"
 	if dryRun {
-		step = p.Tool.title() + " dry-runs this object"
+		step = p.Order.Title() + " dry-runs this object"
 	}
 	old := p.leaving[p.holder(d.Against)]
 	switch {
@@ -113,7 +165,7 @@ func (p *pass) unsettled(workload object.Ref) bool {
 
 // holder is the object to remove in order to be rid of a rival: the add-on would make its ScaledObject again.
 func (p *pass) holder(rival object.Ref) object.Ref {
-	if parent := object.NewRef(keda.HTTPScaledObject.GroupKind(), rival.Namespace, rival.Name); p.existing[rival] == nil && p.existing[parent] != nil {
+	if parent := parentOf(rival); p.existing[rival] == nil && p.existing[parent] != nil {
 		return parent
 	}
 	return rival
@@ -124,7 +176,7 @@ func (p *pass) wayOut(m *declaration, d webhook.Denial, dryRun bool) string {
 	other := p.holder(d.Against)
 	old := p.leaving[other]
 	name := fmt.Sprintf("the %s %q", other.Kind, other.Name)
-	steps := map[Tool]string{Flux: "two commits", ArgoCD: "two commits", Helm: "two upgrades"}[p.Tool]
+	steps := map[gitops.Tool]string{gitops.Flux: "two commits", gitops.ArgoCD: "two commits", gitops.Helm: "two upgrades"}[p.Order.Tool]
 
 	var fix string
 	switch {
@@ -140,24 +192,22 @@ func (p *pass) wayOut(m *declaration, d webhook.Denial, dryRun bool) string {
 	if other.GroupKind() == object.HPA && old != nil && p.Release.AtLeast(11, 0) && keda.TargetOf(old) == keda.TargetOf(m.Object) {
 		fix += " Or, with no gap, " + webhook.AdoptionSteps(other.Name)
 		if p.pruned(old) {
-			fix += ", and keep the HPA's manifest until it is live with " + p.Tool.keepAnnotation()
+			fix += ", and keep the HPA's manifest until it is live with " + p.Order.KeepAnnotation()
 		}
 		fix += "."
 	}
 	switch {
 	case old != nil && !p.pruned(old):
-	case p.Tool == Flux && p.existing[m.ref] == nil:
-		fix += " Or annotate this object with " + fluxPrefix + "ssa: Ignore for one commit, so that the rest is applied and pruned."
-	case p.Tool == ArgoCD && dryRun:
-		fix += " Or turn ServerSideDiff off for one sync."
-	case p.Tool == ArgoCD && old != nil && lists(annotation(old, syncOptions), "PruneLast=true"):
+	case p.Order.Tool == gitops.Flux && p.existing[m.ref] == nil:
+		fix += " Or annotate this object with " + gitops.FluxSkip + " for one commit, so that the rest is applied and pruned."
+	case p.Order.Tool == gitops.ArgoCD && dryRun:
+		fix += " Or give the Application the compare option ServerSideDiff=false for one sync."
+	case old != nil && p.Order.PruneLast:
+		fix += " Or first take PruneLast=true off the Application."
+	case old != nil && p.Order.PrunesLast(old):
 		fix += " Or first take PruneLast=true off " + name + "."
-	case p.Tool == ArgoCD && (old != nil || d.Cause != webhook.Conflict):
-		fix += " Or give this object a later " + syncWave + " than " + name + "."
+	case p.Order.Tool == gitops.ArgoCD && (old != nil || d.Cause != webhook.Conflict):
+		fix += " Or give this object a later " + gitops.SyncWaveAnnotation + " than " + name + "."
 	}
 	return fix
-}
-
-func (t Tool) keepAnnotation() string {
-	return map[Tool]string{Flux: fluxPrefix + "prune: disabled", ArgoCD: syncOptions + ": Prune=false", Helm: "helm.sh/resource-policy: keep"}[t]
 }

@@ -41,6 +41,8 @@ type Item struct {
 	// Scaling says why the workload has the replica count that it has.
 	Scaling    *Scaling    `json:"scaling,omitempty"`
 	DeployedBy *DeployedBy `json:"deployedBy,omitempty"`
+	// Deploy names the deploy that holds the object, when a whole repository is checked.
+	Deploy string `json:"deploy,omitempty"`
 
 	// Findings come root cause first. The list is never null.
 	Findings []Finding `json:"findings"`
@@ -85,6 +87,8 @@ type Finding struct {
 	Cause string `json:"cause,omitempty"`
 	File  string `json:"file,omitempty"`
 	Line  int    `json:"line,omitempty"`
+	// Deploys names each deploy of a repository that the fault reaches.
+	Deploys []string `json:"deploys,omitempty"`
 }
 
 // Identify makes the item of an object, without a verdict.

@@ -17,20 +17,28 @@ type Review struct {
 	Rule func(id string) Rule
 	// Stdin is the File of a finding in standard input, which no annotation can point at.
 	Stdin string
+	// Deploys is set for a repository.
+	Deploys *Deploys
 }
 
 // Rule is the documentation of a finding id: one line, and two paragraphs.
 type Rule struct{ Summary, Cause, Fix string }
 
-// Print writes the review as text, JSON, YAML, SARIF or annotations for GitHub Actions.
+// Print writes the review as text, JSON, YAML, SARIF, Markdown or annotations for GitHub Actions.
 func (r Review) Print(w io.Writer, format Format, palette Palette) error {
-	if format.Structured() {
-		return Print(w, r.Items, format, palette)
-	}
-	if format == SARIF {
+	switch {
+	case format.Structured():
+		return Encode(w, struct {
+			Items   []Item   `json:"items"`
+			Deploys *Deploys `json:"deploys,omitempty"`
+		}{append([]Item{}, r.Items...), r.Deploys}, format)
+	case format == SARIF:
 		return Encode(w, r.sarif(), JSON)
+	case format == Markdown:
+		return r.markdown(w)
 	}
 	p := NewPrinter(w, palette)
+	p.gaps(r.Deploys) // first, so that a long list does not push the findings off the screen
 	for _, item := range r.Items {
 		for _, f := range item.Findings {
 			if format == GitHub {
@@ -40,13 +48,12 @@ func (r Review) Print(w io.Writer, format Format, palette Palette) error {
 			p.Line(Cell{fmt.Sprintf("%s:%d:", f.File, f.Line), Bold}, plain(" "),
 				Cell{string(f.Severity) + ":", SeverityColor(f.Severity)}, plain(" "+item.Title()+" ["+f.ID+"]"))
 			p.Line(plain("  "), plain(f.Message))
-			p.evidence("  ", f.Evidence)
+			p.evidence("  ", details(f))
 			p.fix("  ", f.Fix)
 			p.Line()
 		}
 	}
-	p.Line(plain(fmt.Sprintf("Checked %s: %s, %s.", Plural(len(r.Items), "object"),
-		Plural(Count(r.Items, Error), "error"), Plural(Count(r.Items, Warning), "warning"))))
+	p.Line(plain(r.summary()))
 	return p.Flush()
 }
 
@@ -65,7 +72,7 @@ func Count(items []Item, severity Severity) int {
 
 // comment is a finding as it reads beside its line in a pull request.
 func comment(item Item, f Finding) string {
-	lines := append(append([]string{item.Title() + ": " + f.Message}, f.Evidence...), "Fix: "+f.Fix)
+	lines := append(append([]string{item.Title() + ": " + f.Message}, details(f)...), "Fix: "+f.Fix)
 	return strings.Join(mapped(lines, func(line string) string { return oneLine(line, redact.MaxText) }), "\n")
 }
 

@@ -29,11 +29,11 @@ func (i Item) Safe(secrets redact.Secrets) Item {
 		prose = secrets.ForProse().Clean // a good verdict quotes nobody
 	}
 
-	i.Message = prose(i.Message)
+	i.Message, i.Deploy = prose(i.Message), prose(i.Deploy)
 	i.Unchecked = mapped(i.Unchecked, func(g Gap) Gap { return Gap{g.Subject, prose(g.Why)} })
 	i.Findings = mapped(i.Findings, func(f Finding) Finding {
 		f.Message, f.Fix, f.Cause = prose(f.Message), prose(f.Fix), prose(f.Cause)
-		f.Evidence = mapped(f.Evidence, secrets.Clean)
+		f.Evidence, f.Deploys = mapped(f.Evidence, secrets.Clean), mapped(f.Deploys, prose)
 		return f
 	})
 	i.Verified = changed(i.Verified, func(v *Verified) { v.Message = prose(v.Message) })

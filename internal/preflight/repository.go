@@ -1,0 +1,206 @@
+package preflight
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/kedahealth/kedahealth/internal/checkout"
+	"github.com/kedahealth/kedahealth/internal/checks"
+	"github.com/kedahealth/kedahealth/internal/gitops"
+	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/manifest"
+	"github.com/kedahealth/kedahealth/internal/object"
+	"github.com/kedahealth/kedahealth/internal/repo"
+	"github.com/kedahealth/kedahealth/internal/report"
+)
+
+// CheckRepository checks each deploy of a repository, or with a base, those that the change touches.
+// The options are a [Change] without manifests, whose Order is for the deploys that no object applies.
+// Files are relative to the repository. The manifests that name no namespace are given their deploy's.
+func CheckRepository(r *repo.Repository, base *checkout.Base, options Change) ([]report.Item, report.Deploys) {
+	now := newCatalog(r)
+	installations := installationsOf(r, now)
+	var before *catalog
+	var installedBefore []installation
+	if base != nil {
+		before = newCatalog(base.Repository)
+		installedBefore = installationsOf(base.Repository, before)
+	}
+	summary := report.Deploys{NotChecked: []report.DeployGap{}, PartlyChecked: []report.DeployGap{}}
+	unrendered := map[string]releases{}
+	var results folded
+	for _, d := range r.Deploys {
+		change := options
+		change.Manifests, change.others = d.Manifests, &neighbours{deploy: d, now: now, before: before, unrendered: unrendered}
+		if d.Object != nil {
+			change.Order = gitops.OrderOf(d.Object.Object)
+			change.Order.ServerSideDiff = change.Order.ServerSideDiff || options.Order.ServerSideDiff
+		}
+		installed := installedFor(d, installations)
+		change.Release = cmp.Or(options.Release, installed.Release, keda.Newest)
+		change.KEDANamespace = cmp.Or(options.KEDANamespace, installed.Namespace)
+
+		touched := true
+		if base != nil {
+			change.Before = change.others.previous()
+			touched = base.Edited[checkout.SettingsFile] || differs(before.deploys[d.ID], d, base.Edited) || installed != installedFor(d, installedBefore)
+		}
+		var found []*declaration
+		if d.Skipped == nil && concernsKEDA(change) {
+			found = check(change)
+		}
+		if !touched && !change.others.affected {
+			summary.Untouched++
+			continue
+		}
+		results.add(change.others, found)
+		if release := change.Release.String(); len(found) > 0 && !slices.Contains(summary.KEDA, release) {
+			summary.KEDA = append(summary.KEDA, release)
+		}
+		if d.Skipped != nil {
+			summary.NotChecked = append(summary.NotChecked, gapOf(d, *d.Skipped))
+		} else {
+			summary.Checked++
+		}
+		for _, gap := range d.Gaps {
+			summary.PartlyChecked = append(summary.PartlyChecked, gapOf(d, gap))
+		}
+		results.add(change.others, faultsOf(d, options.Ignore))
+	}
+	return results.items(), summary
+}
+
+// concernsKEDA spares most deploys of a repository the check.
+func concernsKEDA(change Change) bool {
+	return change.Before != nil && len(change.Before.documents) > 0 || slices.ContainsFunc(change.Manifests, func(d manifest.Document) bool {
+		return ofKEDA(object.RefOf(d.Object))
+	})
+}
+
+// previous returns what the deploy starts from. A new one is a first install, except for the
+// objects that it takes over from another. It is nil if the deploy could not be built at the base.
+func (n *neighbours) previous() *Before {
+	var documents []manifest.Document
+	if old := n.before.deploys[n.deploy.ID]; old != nil && old.Skipped != nil {
+		return nil
+	} else if old != nil {
+		documents = slices.Clone(old.Manifests)
+	}
+	known := map[object.Ref]bool{}
+	for _, d := range documents {
+		known[object.RefOf(d.Object)] = true
+	}
+	for _, d := range n.deploy.Manifests {
+		if ref := object.RefOf(d.Object); !known[ref] {
+			s := n.before.supplier(n.deploy, ref)
+			if s != nil && !s.opaque && !slices.ContainsFunc(n.now.supplies[ref], func(now supply) bool { return now.deploy.ID == s.deploy.ID }) {
+				documents = append(documents, *s.document)
+			}
+		}
+	}
+	// What can no longer be read has not been removed.
+	return From(slices.DeleteFunc(documents, func(d manifest.Document) bool {
+		return slices.ContainsFunc(n.deploy.Gaps, func(gap repo.Gap) bool {
+			return gap.Object != nil && object.RefOf(gap.Object.Object) == object.RefOf(d.Object)
+		})
+	}))
+}
+
+// differs compares what a deploy builds to. Of one that is not seen whole, it can only compare the files.
+func differs(old, d *repo.Deploy, edited map[string]bool) bool {
+	if old == nil || (old.Skipped == nil) != (d.Skipped == nil) || len(old.Gaps) != len(d.Gaps) || !sameObject(objectOf(old), objectOf(d)) {
+		return true
+	}
+	if d.Skipped != nil || len(d.Gaps) > 0 {
+		holder := cmp.Or(d.Object, &manifest.Document{}).File // which may hold other objects too
+		if !slices.Equal(old.Files, d.Files) || slices.ContainsFunc(d.Files, func(file string) bool { return edited[file] && file != holder }) {
+			return true
+		}
+	}
+	return !slices.EqualFunc(old.Manifests, d.Manifests, func(a, b manifest.Document) bool { return sameObject(a.Object, b.Object) })
+}
+
+func gapOf(d *repo.Deploy, gap repo.Gap) report.DeployGap {
+	return report.DeployGap{Deploy: d.Name, Reason: string(gap.Reason), Message: gap.Message, File: gap.File, Line: gap.Line}
+}
+
+// faultsOf makes findings of the gaps that need an edit of the repository.
+func faultsOf(d *repo.Deploy, ignore []string) []*declaration {
+	gaps := d.Gaps
+	if d.Skipped != nil {
+		gaps = []repo.Gap{*d.Skipped}
+	}
+	m := &declaration{}
+	if d.Object != nil {
+		m.Document = *d.Object
+	} else {
+		m.File, m.Object = d.Path, &unstructured.Unstructured{}
+		m.Object.SetKind("Folder")
+		m.Object.SetName(d.Path)
+	}
+	for _, gap := range gaps {
+		if !gap.Reason.IsFault() || slices.Contains(ignore, checks.DeployNotBuilt) || ignores(m, checks.DeployNotBuilt) {
+			continue
+		}
+		f := finding(checks.DeployNotBuilt, report.Error, nil, "it does not build: "+gap.Message,
+			"Correct it. If it is not deployed, list its path under exclude in "+checkout.SettingsFile+".")
+		if d.Tool == repo.Manifests { // nothing says that anybody applies this folder
+			f.Severity = report.Warning
+		}
+		if f.File, f.Line = gap.File, max(gap.Line, 1); f.File == "" {
+			f.File, f.Line = m.File, max(m.Line, 1)
+		}
+		m.findings = append(m.findings, f)
+	}
+	if len(m.findings) == 0 {
+		return nil
+	}
+	return []*declaration{m}
+}
+
+// installation is KEDA as one deploy of the repository installs it.
+type installation struct {
+	object.Installation
+	deploy *repo.Deploy
+}
+
+func installationsOf(r *repo.Repository, c *catalog) []installation {
+	var found []installation
+	for _, d := range r.Deploys {
+		if d.Object == nil {
+			continue
+		}
+		for _, chart := range gitops.ChartsOf(&neighbours{deploy: d, now: c}, d.Object.Object) {
+			if chart.Name != "keda" {
+				continue
+			}
+			// The chart has KEDA's minor version, and patches of its own. A range names no release.
+			release, err := keda.ParseRelease(chart.Version)
+			if err == nil {
+				release, _ = keda.ParseRelease(fmt.Sprintf("2.%d", release.Minor))
+			}
+			found = append(found, installation{object.Installation{Release: release, Namespace: d.Namespace}, d})
+		}
+	}
+	return found
+}
+
+// installedFor returns what the installations that may serve a deploy agree on.
+func installedFor(d *repo.Deploy, all []installation) (agreed object.Installation) {
+	all = slices.DeleteFunc(slices.Clone(all), func(i installation) bool { return !mayShareCluster(i.deploy, d) })
+	for n, i := range all {
+		if n == 0 {
+			agreed = i.Installation
+		}
+		if i.Release != agreed.Release {
+			agreed.Release = keda.Release{}
+		}
+		if i.Namespace != agreed.Namespace {
+			agreed.Namespace = ""
+		}
+	}
+	return agreed
+}
