@@ -7,6 +7,7 @@ import (
 
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/diagnose"
+	"github.com/kedahealth/kedahealth/internal/gitops"
 	"github.com/kedahealth/kedahealth/internal/keda"
 	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/redact"
@@ -40,6 +41,7 @@ type Analysis struct {
 	Recheck time.Time
 
 	below *Analysis
+	owner *gitops.Owner
 }
 
 // Analyze explains an object from a cluster: one of KEDA's, or a Flux or Argo CD
@@ -73,7 +75,7 @@ func Vanished(w object.World, kind keda.Kind, namespace, name string) *Analysis 
 }
 
 func run(f *diagnose.Facts, checks []Check) *Analysis {
-	a := &Analysis{Facts: f}
+	a := &Analysis{Facts: f, owner: f.OwnerOf(f.Ref)}
 	if f.Below != nil {
 		a.below = run(f.Below, checks)
 	}
@@ -109,6 +111,12 @@ func locate(f *diagnose.Facts, c candidate) Result {
 	case c.Trigger != nil:
 		r.at = triggerLink(c.Trigger)
 	}
+	if c.Edits.Name == "" && c.check.Static {
+		c.Edits = r.Object
+	}
+	if c.Edits.Name != "" && f.Live {
+		r.Fix += whereToEdit(c.Edits, f.OwnerOf(c.Edits))
+	}
 	return r
 }
 
@@ -139,7 +147,7 @@ func (a *Analysis) Item(policy health.Policy) report.Item {
 	for _, f := range a.Findings {
 		item.Findings = append(item.Findings, f.Finding)
 	}
-	item.Unchecked = a.Facts.Unchecked()
+	item.Unchecked, item.DeployedBy = a.Facts.Unchecked(), a.owner
 	if count := a.Facts.Count; count != nil {
 		item.Scaling = &count.Scaling
 	}

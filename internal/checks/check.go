@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/kedahealth/kedahealth/internal/diagnose"
+	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
@@ -24,7 +25,8 @@ type Doc struct {
 type Check struct {
 	Doc
 	Stage Stage
-	// Supersedes lists the checks, of the same or a later stage, whose findings an error or a warning of this one replaces.
+	// Supersedes lists the checks, of the same or a later stage, whose findings an error or a warning of this one
+	// replaces, unless the two are about different triggers.
 	Supersedes []string
 	// ErrorWith names an earlier check without whose finding this one's are at most warnings.
 	ErrorWith string
@@ -41,7 +43,8 @@ type Stage uint8
 
 // The stages, in the order in which KEDA meets them.
 const (
-	StageInstallation Stage = iota + 1
+	StageRelease Stage = iota + 1
+	StageInstallation
 	StageAdmission
 	StageDeletion
 	StageSpec
@@ -74,6 +77,8 @@ type Finding struct {
 	Link    *diagnose.Reference
 	Field   []string
 	Trigger *diagnose.Trigger
+	// Edits is the object whose manifest the fix changes. For a static check it is by default the one at fault.
+	Edits object.Ref
 
 	// Symptom marks what any earlier fault would bring about. It is dropped when an
 	// earlier stage has an error, or a finding that Explains although it is none.
@@ -120,7 +125,8 @@ func standing(found []candidate) []candidate {
 
 func supersede(others []candidate, c candidate) bool {
 	return slices.ContainsFunc(others, func(other candidate) bool {
-		return other.Severity != report.Info && slices.Contains(other.check.Supersedes, c.check.ID)
+		apart := other.Trigger != nil && c.Trigger != nil && other.Trigger != c.Trigger
+		return !apart && other.Severity != report.Info && slices.Contains(other.check.Supersedes, c.check.ID)
 	})
 }
 

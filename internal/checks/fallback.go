@@ -37,7 +37,7 @@ var fallbackBlocked = Check{
 			return nil
 		}
 		n := Finding{
-			Severity: errorIf(f.Failure.Certain()), Field: []string{"spec", "fallback"},
+			Severity: errorIf(f.Failure.Certain()), Field: []string{"spec", "fallback"}, Cause: failureCause(f),
 			Message: fmt.Sprintf("fallback to %s cannot engage, because %s", replicas(want), why),
 			Fix: fmt.Sprintf("Until the trigger works again, hold the count yourself: %s. Remove the annotation afterwards.",
 				kubectl("annotate", f.Ref, "--overwrite", keda.PausedReplicasAnnotation+"="+strconv.FormatInt(want, 10))),
@@ -92,7 +92,7 @@ var fallbackActive = Check{
 			return nil
 		}
 		n := Finding{
-			Severity: report.Warning, Field: []string{"spec", "fallback"},
+			Severity: report.Warning, Field: []string{"spec", "fallback"}, Cause: failureCause(f),
 			Message:  "fallback is active, so the replica count does not follow the load",
 			Fix:      "Fix the trigger; one successful query ends the fallback.",
 			Evidence: []string{fallback.String()},

@@ -14,7 +14,6 @@ func lease(renewed string) string {
 }
 
 func TestFaultsThatTheObjectCannotShow(t *testing.T) {
-	const working = recent + "so-active.settled"
 	warmingUp := edits{"HorizontalPodAutoscaler": hpaInactive("FailedGetResourceMetric", "did not receive metrics for targeted pods")}
 	noAdapter := edits{"HorizontalPodAutoscaler": hpaInactive("FailedGetExternalMetric", "the server is currently unable to handle the request")}
 	manager := func(entry string) edits {

@@ -94,14 +94,18 @@ var autoscalerConflict = Check{
 	},
 }
 
+// operatorUnreachable matches what the adapter answers without a connection to the operator. Before 2.15 it panics.
+var operatorUnreachable = regexp.MustCompile(`apiserver to panic|establish gRPC connection|rpc error: code = Unavailable|name resolver error`)
+
 var hpaNoMetrics = Check{
 	Doc: Doc{
 		ID:      HPANoMetrics,
 		Summary: "The HPA gets no metrics, so it does not scale",
 		Cause: "For cpu and memory, metrics-server is absent or a container has no request; KEDA never polls these triggers, and stays Ready. " +
-			"For other triggers, the way from the HPA through KEDA's metrics adapter is broken. New pods have no metrics for a while, " +
+			"For other triggers, the way from the HPA through KEDA's metrics adapter to the operator is broken. " +
+			"A custom workload whose scale subresource has no selector gets no metrics of either sort. New pods have no metrics for a while, " +
 			"so for the first two minutes this is a warning, unless the cause is one that waiting cannot cure.",
-		Fix: "Install metrics-server, add the request, or repair KEDA's metrics adapter, as the finding says.",
+		Fix: "Install metrics-server, add the request or the selector, or repair KEDA's metrics adapter, as the finding says.",
 	},
 	Stage: StageMetrics,
 	Run: func(f *diagnose.Facts) []Finding {
@@ -114,7 +118,21 @@ var hpaNoMetrics = Check{
 		switch {
 		case f.OtherAdapter.Name != "":
 			n.Message += ", because the external metrics API is served by " + f.OtherAdapter.String() + ", not by KEDA"
+			n.Cause = causeKey("other-adapter", f.OtherAdapter)
 			n.Fix = "A cluster has one provider of external metrics. Switch the other one off, and apply KEDA's APIService again."
+		case external && operatorUnreachable.MatchString(active.Message):
+			n.Message += ", because KEDA's metrics adapter cannot reach the operator"
+			n.Fix = "The adapter asks the operator's Service on port 9666. Check its --metrics-service-address (clusterDomain in KEDA's chart), " +
+				"that network policies and proxy settings let it through, and that both use the same certificates. Fallback does not cover this fault."
+			n.Cause = "adapter-cannot-reach-operator"
+			n = mayPass(f, n)
+		case active.Reason == "InvalidSelector" && f.Target != nil:
+			n.Message = fmt.Sprintf("the HPA cannot scale %s, because its scale subresource gives no valid selector; KEDA still moves it between 0 and 1", f.Target.To)
+			n.Fix = "Set subresources.scale.labelSelectorPath in the kind's CustomResourceDefinition, and have its controller write the selector of the Pods there, as a string."
+			n.Cause = "no-selector/" + f.Target.To.GroupKind().String()
+			if f.Within(settling, f.Target.Value().At("metadata", "creationTimestamp").Time()) {
+				n.Severity = report.Warning // its controller may have yet to write a status
+			}
 		case external:
 			n.Message += " from KEDA's metrics adapter"
 			n.Fix = "Check " + kubectl("get", diagnose.MetricsAPI) + ", then the logs of the adapter and the operator. Fallback does not cover this fault."
@@ -125,6 +143,7 @@ var hpaNoMetrics = Check{
 		case strings.Contains(active.Message, "could not find the requested resource"):
 			n.Message += ", because the cluster has no resource metrics API"
 			n.Fix = "Install metrics-server, which cpu and memory triggers need."
+			n.Cause = "no-metrics-server"
 		default:
 			n.Fix = "Check that the pods are ready, and that `kubectl top pods` shows them."
 			n = mayPass(f, n)

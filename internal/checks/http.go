@@ -94,8 +94,8 @@ var childFailing = Check{
 
 func inherited(f *diagnose.Facts, cause Result) []Finding {
 	broken := cause.Severity == report.Error || isBroken(f.Below.Verdict.State)
-	if !broken && f.Below.Verdict.State != health.Progressing {
-		return nil // a warning on a child that works is the child's own
+	if !broken && f.Below.Verdict.State != health.Progressing || cause.ID == AddOnDown {
+		return nil // a warning on a child that works is the child's own, and the parent has addon-down itself
 	}
 	n := Finding{
 		Severity: errorIf(broken), Link: f.Child,

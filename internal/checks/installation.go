@@ -17,7 +17,8 @@ var operatorDown = Check{
 	Doc: Doc{
 		ID:      OperatorDown,
 		Summary: "KEDA's operator is not running",
-		Cause: "Its Lease has run out, or its Deployment is scaled to zero. Every status is frozen as it was, often at Ready=True, " +
+		Cause: "Its Lease has run out, or its Deployment has no available replica. The Lease is the one that `--leader-election-id` names. " +
+			"Every status is frozen as it was, often at Ready=True, " +
 			"and nothing scales on KEDA's triggers. It is reported once, on the Lease or the Deployment, and not on each object.",
 		Fix: "Look at the operator's pods and log. If KEDA is not in the namespace `keda` and that cannot be detected, pass `--keda-namespace`.",
 	},
@@ -26,9 +27,13 @@ var operatorDown = Check{
 		if f.Outage.Operator == "" {
 			return nil
 		}
+		message := "KEDA's operator is not running, so every status is frozen and nothing scales on its triggers"
+		if !f.KEDA.OperatorDown {
+			message = "KEDA's operator holds its Lease but has no available replica, so the metrics adapter may not reach it"
+		}
 		return []Finding{{
-			Severity: report.Error,
-			Message:  "KEDA's operator is not running, so every status is frozen and nothing scales on its triggers",
+			Severity: errorIf(f.KEDA.OperatorDown),
+			Message:  message,
 			Fix:      fmt.Sprintf("See %s and %s.", kubectl("describe", diagnose.Operator(f.KEDA)), operatorLog(f)),
 			Evidence: []string{f.Outage.Operator},
 		}}

@@ -89,11 +89,16 @@ var notReconciled = Check{
 		if judged || f.Created.IsZero() || f.Within(settling, f.Created) {
 			return nil
 		}
-		return []Finding{{
+		n := Finding{
 			Severity: report.Error, Symptom: true,
 			Message: fmt.Sprintf("it was created at %s, and %s has not said whether it works", diagnose.Stamp(f.Created), controller(f)),
 			Fix:     fmt.Sprintf("Check that %s runs and watches this namespace, then look for the object in its log.", controller(f)),
-		}}
+		}
+		if !f.Watched() && f.Ref.Group != keda.HTTPGroup {
+			n.Message += ": it watches only " + f.KEDA.Watches
+			n.Fix, n.Cause = "Add "+f.Ref.Namespace+" to the operator's WATCH_NAMESPACE (watchNamespace in KEDA's chart).", "unwatched/"+f.Ref.Namespace
+		}
+		return []Finding{n}
 	},
 }
 

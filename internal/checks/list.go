@@ -4,16 +4,17 @@ import "slices"
 
 // all is grouped by area. A check's place in it changes nothing.
 var all = []Check{
-	operatorDown, metricsAPIDown,
+	operatorDown, metricsAPIDown, addOnDown, knownBug,
 	applyDeadlock, admissionDenied,
 	deletionStuck, notReconciled, recreateCycle,
 	invalidSpec, unrecognizedFault,
-	childMissing, childFailing, serviceMissing, servicePortMissing,
+	childMissing, childFailing, serviceMissing, interceptorBypassed, servicePortMissing,
 	targetMissing, targetNotScalable, scalingRefused, belowMinimum, replicasConflict,
-	containerMissing, staleScalerCache, optionalRefRejected,
+	containerMissing, staleScalerCache, optionalRefRejected, variableNotRead,
 	authMissing, secretMissing, secretKeyMissing, configMapMissing, configMapKeyMissing,
 	unknownScaler, triggerConfig, jobTemplateInvalid, ineffectiveSetting,
-	triggerFailing,
+	triggerFailing, shortServiceName, cloudIdentity, metricFromWorkload,
+	breaksAtRestart, credentialsChanged,
 	fallbackBlocked, fallbackActive, fallbackIneffective,
 	retryPending, staleCondition,
 	hpaRejected, autoscalerConflict, hpaMissing, hpaDrift, hpaNoMetrics,

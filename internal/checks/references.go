@@ -26,7 +26,8 @@ const (
 
 const sourceCause = "For every trigger, cpu and cron included, KEDA resolves the whole environment of the scaled container, " +
 	"and fails if part of it is absent. What an authentication names but cannot find is only logged: the scaler gets an empty value, " +
-	"and complains of something else. A ClusterTriggerAuthentication reads from KEDA's namespace, not the workload's. " +
+	"and complains of something else. A ClusterTriggerAuthentication reads from KEDA's namespace, not the workload's, " +
+	"and with `KEDA_RESTRICT_SECRET_ACCESS` on the operator so does every authentication. " +
 	"While the object still works this is a warning, because the next rebuild of its scalers may fail."
 
 var authMissing = Check{
@@ -96,13 +97,13 @@ var configMapKeyMissing = Check{
 
 // absence words a reference that leads nowhere, and never calls an unchecked one missing.
 func absence(f *diagnose.Facts, r *diagnose.Reference, consequence string) Finding {
-	n := Finding{Link: r, Message: r.To.String() + " does not exist"}
+	n := Finding{Link: r, Message: r.To.String() + " does not exist", Cause: missingCause(r.To)}
 	switch {
 	case r.Unchecked() && f.Live:
 		n.Message = "KEDA reports that " + r.To.String() + " was not found"
 		n.Evidence = []string{"could not check it: " + r.Why}
 	case r.Unchecked():
-		n.Message = fmt.Sprintf("could not check %s: %s", r.To, r.Why)
+		n.Message, n.Cause = fmt.Sprintf("could not check %s: %s", r.To, r.Why), ""
 		return n
 	case r.Why != "":
 		n.Message += " (" + r.Why + ")"
@@ -189,6 +190,9 @@ func absentAuthSource(f *diagnose.Facts, auth *diagnose.Authentication, r *diagn
 		n.Evidence = append(n.Evidence, r.Namesake.String()+" exists, but is not where KEDA looks")
 		n.Fix = fmt.Sprintf("A ClusterTriggerAuthentication reads from KEDA's namespace. Put the %s in %s, or use a TriggerAuthentication.",
 			r.To.Kind, r.To.Namespace)
+		if f.KEDA.RestrictsSecrets && r.To.GroupKind() == object.Secret {
+			n.Fix = fmt.Sprintf("With KEDA_RESTRICT_SECRET_ACCESS, the operator reads every Secret from %s. Put it there.", r.To.Namespace)
+		}
 	}
 	return n
 }
@@ -221,7 +225,7 @@ func keyAbsence(r *diagnose.Reference) Finding {
 		Message:  fmt.Sprintf("%s has no key %q, so %s of %s is empty", r.To, r.Key, r.Use(), r.From),
 		Fix:      "Add the key, or correct the reference.",
 		Evidence: []string{fmt.Sprintf("it has the keys %q", r.Keys())},
-		Link:     &atKey,
+		Link:     &atKey, Cause: keyCauseOf(r),
 	}
 	if meant := spelling.Closest(r.Key, r.Keys()); meant != "" {
 		n.Fix = fmt.Sprintf("Change the reference's key to %q, or add the key %q.", meant, r.Key)

@@ -36,7 +36,7 @@ func TestReferences(t *testing.T) {
 		want: list{"error configmap-missing"}, says: list{"KEDA reports that ConfigMap"}, never: list{"does not exist"},
 	}, {
 		name: "a ConfigMap deleted under a working object", from: recent + "so-configmap-missing.healed", drop: list{"ConfigMap"},
-		want: list{"warning configmap-missing"},
+		want: list{"warning configmap-missing", "warning breaks-at-restart"},
 	}, {
 		name: "a ConfigMap that arrived after the last retry", from: recent + "so-configmap-missing.settled",
 		add: list{"{apiVersion: v1, kind: ConfigMap, metadata: {name: settings-6h4bgt}}"}, want: list{"warning retry-pending"},
@@ -50,7 +50,7 @@ func TestReferences(t *testing.T) {
 			"Deployment": `spec: {template: {spec: {containers: [{name: proxy, envFrom: [{secretRef: {name: ignored}}]},
   {name: app, envFrom: [{secretRef: {name: needed}}, {secretRef: {name: spare, optional: true}}]}]}}}`,
 		},
-		want: list{"warning secret-missing"}, says: list{"/needed does not exist", "absent, and optional"}, never: list{"ignored"},
+		want: list{"warning secret-missing", "warning breaks-at-restart"}, says: list{"/needed does not exist", "absent, and optional"}, never: list{"ignored"},
 	}, {
 		name: "a container that is not there", from: old + "so-rabbitmq-refused.settled", drop: list{"Event"},
 		edit: edits{"ScaledObject": "spec: {fallback: null, scaleTargetRef: {envSourceContainerName: app}}"},

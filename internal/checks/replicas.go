@@ -30,7 +30,7 @@ var replicasConflict = Check{
 			return nil
 		}
 		n := Finding{
-			Severity: report.Warning, Link: f.Target,
+			Severity: report.Warning, Link: f.Target, Edits: f.Target.To,
 			Message: fmt.Sprintf("the HPA keeps scaling %s to the same count, so something else keeps resetting it", f.Target.To),
 			Fix:     "Remove spec.replicas from the workload's manifest or chart.",
 		}

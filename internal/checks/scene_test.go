@@ -14,6 +14,7 @@ import (
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/checks"
 	"github.com/kedahealth/kedahealth/internal/corpus"
+	"github.com/kedahealth/kedahealth/internal/diagnose"
 	"github.com/kedahealth/kedahealth/internal/keda"
 	"github.com/kedahealth/kedahealth/internal/object"
 )
@@ -73,7 +74,7 @@ func merge(into, patch map[string]any) {
 	}
 }
 
-func (s scene) build(t *testing.T) (*object.Snapshot, *unstructured.Unstructured) {
+func (s scene) build(t *testing.T, keep func(*unstructured.Unstructured) *unstructured.Unstructured) (*object.Snapshot, *unstructured.Unstructured) {
 	t.Helper()
 	var objects []*unstructured.Unstructured
 	namespace := "shop"
@@ -99,6 +100,9 @@ func (s scene) build(t *testing.T) (*object.Snapshot, *unstructured.Unstructured
 	for kind, patch := range s.edit {
 		merge(first(kind).Object, parse(t, patch))
 	}
+	for i, u := range objects {
+		objects[i] = keep(u)
+	}
 	world := object.NewSnapshot(objects)
 	world.Complete, world.Time = !s.incomplete, world.Time.Add(s.later)
 	if s.release != "" {
@@ -113,12 +117,14 @@ func (s scene) build(t *testing.T) (*object.Snapshot, *unstructured.Unstructured
 	return world, first(s.subject)
 }
 
+func whole(u *unstructured.Unstructured) *unstructured.Unstructured { return u }
+
 // play checks scenes with analyze, counting the faults of the installation too.
 func play(t *testing.T, analyze func(object.World, *unstructured.Unstructured) *checks.Analysis, scenes []scene) {
 	t.Helper()
 	for _, s := range scenes {
 		t.Run(s.name, func(t *testing.T) {
-			world, subject := s.build(t)
+			world, subject := s.build(t, whole)
 			var analyses []*checks.Analysis
 			world.Installation, analyses = checks.Survey(world)
 			var got []string
@@ -133,6 +139,18 @@ func play(t *testing.T, analyze func(object.World, *unstructured.Unstructured) *
 			}
 			if !slices.Equal(got, s.want) {
 				t.Errorf("findings are %q, want %q\n%s", got, s.want, &text)
+			}
+			trimmed, subject := s.build(t, diagnose.Trim)
+			trimmed.Time = world.Time
+			trimmed.Installation, analyses = checks.Survey(trimmed)
+			var after []string
+			for _, a := range append(analyses, analyze(trimmed, subject)) {
+				for _, f := range a.Findings {
+					after = append(after, string(f.Severity)+" "+f.ID)
+				}
+			}
+			if !slices.Equal(after, got) {
+				t.Errorf("trimmed objects give %q, whole ones %q", after, got)
 			}
 			for _, want := range s.says {
 				if !strings.Contains(text.String(), want) {

@@ -26,7 +26,7 @@ var triggerFailing = Check{
 	Run: func(f *diagnose.Facts) []Finding {
 		n := Finding{
 			Severity: errorIf(f.Failure.Certain()), Symptom: true,
-			Evidence: f.Failure.Evidence, Trigger: soleFailingTrigger(f),
+			Evidence: f.Failure.Evidence, Trigger: soleFailingTrigger(f), Cause: failureCause(f),
 		}
 		switch f.Failure.Stage {
 		case diagnose.Working:
@@ -55,10 +55,7 @@ func failingTriggers(f *diagnose.Facts) string {
 }
 
 func soleFailingTrigger(f *diagnose.Facts) *diagnose.Trigger {
-	if len(f.Failure.Triggers) != 1 {
-		return nil
-	}
-	return f.Failure.Triggers[0]
+	return f.Failure.SoleTrigger()
 }
 
 func sourceRemedy(f *diagnose.Facts) string {
@@ -78,6 +75,9 @@ func sourceRemedy(f *diagnose.Facts) string {
 		return fix + "." + uncheckedSources(f)
 	case failure.Untrusted():
 		return "The TLS handshake fails. Give the trigger the source's CA through its authentication, or correct the host name."
+	case failure.UnresolvedShortName() != "":
+		return fmt.Sprintf("KEDA's operator resolves a host of one word in its own namespace, %s. Write it as NAME.NAMESPACE.svc, or correct it.",
+			diagnose.Operator(f.KEDA).Namespace)
 	case failure.Unreachable():
 		return "Check that the source is up, that the trigger has its address right, and that KEDA's namespace may reach it. KEDA retries by itself."
 	}

@@ -39,7 +39,7 @@ func (f *Facts) followAuthentication(kind, name string, field ...string) *Authen
 	case kind == clusterWide.Kind:
 		to = clusterWide
 	case f.Ref.Is(keda.ClusterCloudEventSource):
-		to.Namespace = namespaceOf(f.KEDA)
+		to.Namespace = f.secretNamespace()
 	}
 	r := f.follow(f.Ref, to, field...)
 	if r == nil {
@@ -52,10 +52,14 @@ func (f *Facts) followAuthentication(kind, name string, field ...string) *Authen
 func (f *Facts) authentication(r *Reference) *Authentication {
 	auth, namespace := &Authentication{Reference: r}, r.To.Namespace
 	if r.To.Is(keda.ClusterTriggerAuthentication) {
-		namespace = namespaceOf(f.KEDA)
+		namespace = f.secretNamespace()
 	}
 	add := func(kind schema.GroupKind, selector tree.Value, provider string, field ...string) {
-		source := f.follow(r.To, object.NewRef(kind, namespace, selector.At("name").Text()), append(slices.Clone(field), "name")...)
+		to := object.NewRef(kind, namespace, selector.At("name").Text())
+		if kind == object.Secret && f.KEDA.RestrictsSecrets {
+			to.Namespace = f.secretNamespace()
+		}
+		source := f.follow(r.To, to, append(slices.Clone(field), "name")...)
 		if source == nil {
 			return
 		}

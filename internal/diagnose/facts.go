@@ -48,6 +48,10 @@ type Facts struct {
 	Triggers []*Trigger
 	// Auth is that of an event source, or an authentication's view of itself.
 	Auth *Authentication
+	// ShortNames and UnreadVariables are what the workload can use and the operator cannot.
+	ShortNames      []ShortName
+	UnreadVariables []UnreadVariable
+	Cache           Cache
 
 	HPA       *Reference
 	HPASpec   autoscalingv2.HorizontalPodAutoscalerSpec
@@ -63,8 +67,10 @@ type Facts struct {
 	// Service is where the HTTP add-on forwards to.
 	Service *Reference
 	// Child is an HTTPScaledObject's ScaledObject, and Below its facts if it was found.
-	Child *Reference
-	Below *Facts
+	Child     *Reference
+	Below     *Facts
+	AddOn     AddOn
+	Entrances []Entrance
 
 	// Count explains the replica count. It is nil where there is none, or too little is known.
 	Count     *scaling.Answer
@@ -127,7 +133,11 @@ func (f *Facts) gather() *Facts {
 		f.Earlier = f.earlierLives()
 		f.Denial = f.denial()
 		f.followComplaint()
+		f.Cache = f.cache()
 	}
+	f.followIdentities()
+	f.ShortNames, f.UnreadVariables = f.shortNames(), f.unreadVariables()
+	f.AddOn, f.Entrances = f.addOn(), f.entrances()
 	return f
 }
 

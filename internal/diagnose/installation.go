@@ -12,7 +12,10 @@ import (
 	"github.com/kedahealth/kedahealth/internal/tree"
 )
 
-const versionLabel = "app.kubernetes.io/version"
+const (
+	versionLabel = "app.kubernetes.io/version"
+	operatorName = "keda-operator"
+)
 
 // MetricsAPI is the APIService through which HPAs read KEDA's metrics.
 var MetricsAPI = object.NewRef(object.APIService, "", "v1beta1.external.metrics.k8s.io")
@@ -21,12 +24,12 @@ func namespaceOf(i object.Installation) string { return cmp.Or(i.Namespace, "ked
 
 // Operator names the Deployment of KEDA's operator.
 func Operator(i object.Installation) object.Ref {
-	return object.NewRef(object.Deployment, namespaceOf(i), "keda-operator")
+	return object.NewRef(object.Deployment, namespaceOf(i), operatorName)
 }
 
 // OperatorLease names the Lease that a running operator renews.
 func OperatorLease(i object.Installation) object.Ref {
-	return object.NewRef(object.Lease, namespaceOf(i), "operator.keda.sh")
+	return object.NewRef(object.Lease, namespaceOf(i), cmp.Or(i.Lease, "operator.keda.sh"))
 }
 
 // Outage is the evidence that a part of KEDA is down.
@@ -53,14 +56,15 @@ func Survey(w object.World) (object.Installation, []*Facts) {
 		installation.Release = releaseLabel(tree.Of(api))
 	}
 
+	operatorDeployment{tree.Of(operator)}.configure(&installation)
+
 	var down []*Facts
 	add := func(witness *unstructured.Unstructured, outage Outage) {
 		f := identify(w, witness, true, &inputs{})
 		f.KEDA, f.Outage = installation, outage
 		down = append(down, f)
 	}
-	witness, evidence := operatorAbsence(w, installation, operator)
-	if installation.OperatorDown = witness != nil; installation.OperatorDown {
+	if witness, evidence := surveyOperator(w, &installation, operator); witness != nil {
 		add(witness, Outage{Operator: evidence})
 	}
 	available := conditionOf(tree.Of(api), "Available")
@@ -86,23 +90,31 @@ func (f *Facts) otherAdapter() object.Ref {
 	return adapter
 }
 
-// operatorAbsence returns the object which shows that no operator runs, or nil.
-func operatorAbsence(w object.World, installation object.Installation, operator *unstructured.Unstructured) (*unstructured.Unstructured, string) {
+// surveyOperator notes whether the operator runs, and since when. It returns the object that shows a fault, or nil.
+func surveyOperator(w object.World, installation *object.Installation, operator *unstructured.Unstructured) (*unstructured.Unstructured, string) {
 	const (
 		defaultLeaseSeconds = 15
 		// grace covers a handover between replicas, and a clock that is a little ahead.
 		grace = 30 * time.Second
 	)
-	lease := w.Get(OperatorLease(installation)).Object
+	var lease *unstructured.Unstructured
+	if (operatorDeployment{tree.Of(operator)}).elects() {
+		lease = w.Get(OperatorLease(*installation)).Object
+	}
 	spec := tree.Of(lease).At("spec")
 	renewed := spec.At("renewTime").Time()
 	term := time.Duration(spec.At("leaseDurationSeconds").IntegerOr(defaultLeaseSeconds)) * time.Second
+	installation.Started, installation.OperatorDown = spec.At("acquireTime").Time().UTC(), true
 	switch {
 	case !renewed.IsZero() && w.Now().Sub(renewed) > term+grace:
 		return lease, "its Lease was last renewed at " + Stamp(renewed)
 	case tree.Of(operator).At("spec", "replicas").IntegerOr(1) == 0:
 		return operator, "its Deployment is scaled to 0 replicas"
+	case Unavailable(tree.Of(operator)):
+		installation.OperatorDown = w.Now().Sub(renewed) > term
+		return operator, "its Deployment has no available replica"
 	}
+	installation.OperatorDown = false
 	return nil, ""
 }
 

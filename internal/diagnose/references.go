@@ -78,6 +78,8 @@ func (f *Facts) Absent(r *Reference) bool { return r.Missing() || !f.Live && r.U
 type Trigger struct {
 	keda.Trigger
 	Auth *Authentication
+	// Identity is set if it logs in to a cloud.
+	Identity *Identity
 }
 
 func (f *Facts) followReferences() {
@@ -136,7 +138,7 @@ func (f *Facts) followService(field ...string) {
 
 func (f *Facts) followTriggers() {
 	for _, t := range f.Spec.Triggers {
-		f.Triggers = append(f.Triggers, &Trigger{t, f.followAuthentication(t.AuthKind, t.AuthName, t.Field("authenticationRef", "name")...)})
+		f.Triggers = append(f.Triggers, &Trigger{Trigger: t, Auth: f.followAuthentication(t.AuthKind, t.AuthName, t.Field("authenticationRef", "name")...)})
 	}
 }
 
@@ -154,7 +156,9 @@ func (f *Facts) followChild() {
 }
 
 // SkipsChild reports whether the add-on is told to make no ScaledObject.
-func (f *Facts) SkipsChild() bool { return f.Annotation(keda.SkipChildAnnotation).Text() == "true" }
+func (f *Facts) SkipsChild() bool {
+	return f.Annotation(keda.SkipChildAnnotation).Text() == "true" || f.Annotation("httpscaledobject.keda.sh/orphan-scaledobject").Text() == "true"
+}
 
 // References returns every link of the chain that names an object.
 func (f *Facts) References() []*Reference {

@@ -14,15 +14,18 @@ import (
 
 // trimmers says what facts are made from, by kind. Any other kind is taken for a workload.
 var trimmers = map[schema.GroupKind]func(*unstructured.Unstructured) map[string]any{
-	object.Secret:     trimToKeys,
-	object.ConfigMap:  trimToKeys,
-	object.Event:      eventShape.trim,
-	object.HPA:        trimHPA,
-	object.Pod:        livePodShape.trim,
-	object.Job:        liveJobShape.trim,
-	object.Service:    serviceShape.trim,
-	object.Lease:      leaseShape.trim,
-	object.APIService: apiServiceShape.trim,
+	object.Secret:         trimToKeys,
+	object.ConfigMap:      trimToKeys,
+	object.Event:          eventShape.trim,
+	object.HPA:            trimHPA,
+	object.Pod:            livePodShape.trim,
+	object.Job:            liveJobShape.trim,
+	object.Service:        serviceShape.trim,
+	object.Lease:          leaseShape.trim,
+	object.ServiceAccount: accountShape.trim,
+	object.Ingress:        routeShape.trim,
+	object.HTTPRoute:      routeShape.trim,
+	object.APIService:     apiServiceShape.trim,
 }
 
 // Trim returns only what verdicts and checks read of an object, for a cache or a dump.

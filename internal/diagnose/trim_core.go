@@ -48,6 +48,7 @@ func trimHPA(u *unstructured.Unstructured) map[string]any {
 func trimToKeys(u *unstructured.Unstructured) map[string]any {
 	kept := shape{"metadata": identityShape}.trim(u)
 	kept["data"] = keysOf(tree.Of(u))
+	keepWriters(kept, u, "data")
 	return kept
 }
 

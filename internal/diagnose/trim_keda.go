@@ -19,16 +19,7 @@ func trimKEDA(u *unstructured.Unstructured) map[string]any {
 		delete(annotations, corev1.LastAppliedConfigAnnotation)
 		metadata["annotations"] = annotations
 	}
-	// Who wrote the spec, and when, dates its last edit.
-	var editors []any
-	for _, entry := range tree.Of(u).At("metadata", "managedFields").List() {
-		if entry.At("fieldsV1", "f:spec").Exists() {
-			editors = append(editors, shape{"manager": nil, "time": nil, "fieldsV1": {"f:spec": {}}}.of(entry.Raw()))
-		}
-	}
-	if editors != nil {
-		metadata["managedFields"] = editors
-	}
+	keepWriters(kept, u, "spec")
 	if job := spec.At("jobTargetRef"); job.Exists() {
 		kept["spec"] = with(spec.Fields(), map[string]any{"jobTargetRef": jobShape.of(job.Raw())})
 	}

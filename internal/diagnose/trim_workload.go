@@ -2,6 +2,7 @@ package diagnose
 
 import (
 	"fmt"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -17,7 +18,7 @@ var (
 	}}
 	jobShape      = shape{"template": podShape}.and("template.spec.restartPolicy")
 	workloadShape = shape{
-		"metadata": metadataShape,
+		"metadata": markedShape,
 		"spec":     {"replicas": nil, "selector": nil, "template": podShape},
 		"status":   {"observedGeneration": nil, "replicas": nil, "readyReplicas": nil, "availableReplicas": nil, "conditions": conditionsShape},
 	}
@@ -34,13 +35,16 @@ func trimWorkload(u *unstructured.Unstructured) map[string]any {
 	for _, entry := range ReplicaManagers(tree.Of(u)) {
 		managers = append(managers, only("manager", "operation").and("fieldsV1.f:spec.f:replicas").of(entry.Raw()))
 	}
+	if replicas, ok := gitops.AppliedReplicas(u); ok {
+		applied := map[string]any{corev1.LastAppliedConfigAnnotation: fmt.Sprintf(`{"spec":{"replicas":%d}}`, replicas)}
+		metadata["annotations"] = with(applied, tree.From(metadata["annotations"]).Fields())
+		managers = append(managers, map[string]any{"manager": "argocd"}) // which shows whose record it is
+	}
 	if managers != nil {
 		metadata["managedFields"] = managers
 	}
-	if replicas, ok := gitops.AppliedReplicas(u); ok {
-		metadata["annotations"] = map[string]any{
-			corev1.LastAppliedConfigAnnotation: fmt.Sprintf(`{"spec":{"replicas":%d}}`, replicas), "argocd.argoproj.io/tracking-id": "true",
-		}
+	if name := u.GetName(); name == operatorName || strings.HasPrefix(name, addOnPrefix) {
+		trimOwnContainers(kept, u)
 	}
 	return kept
 }

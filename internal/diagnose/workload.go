@@ -79,6 +79,10 @@ func (f *Facts) followEnvironment(owner object.Ref, path ...string) {
 	f.Env = Environment{Known: true, Container: containers[i].Name}
 	path = append(path, "template", "spec", "containers", strconv.Itoa(i))
 	add := func(use Reference, kind schema.GroupKind, name string, optional *bool, field ...string) {
+		if kind == object.Secret && f.skipsSecrets() {
+			f.Env.Known = f.Env.Known && !use.EnvFrom
+			return
+		}
 		r := f.follow(owner, object.NewRef(kind, f.Ref.Namespace, name), slices.Concat(path, field, []string{"name"})...)
 		if r == nil {
 			f.Env.Known = f.Env.Known && !use.EnvFrom

@@ -28,8 +28,17 @@ type World interface {
 // Installation is what holds for KEDA as a whole. The zero value knows nothing.
 type Installation struct {
 	Release keda.Release
-	// Namespace is where a ClusterTriggerAuthentication reads Secrets. Empty means "keda".
+	// Namespace is the operator's. Empty means "keda".
 	Namespace string
+	// Account and Lease name the operator's ServiceAccount and Lease, and Started is when it took the Lease.
+	Account, Lease string
+	Started        time.Time
+	// Watches lists the namespaces that the operator handles, with commas. Empty means all.
+	Watches string
+	// SecretNamespace, if set, is where a ClusterTriggerAuthentication reads Secrets in place
+	// of Namespace. With RestrictsSecrets, the operator reads no Secret anywhere else.
+	SecretNamespace  string
+	RestrictsSecrets bool
 	// OperatorDown and MetricsDown are faults that a survey reports once, so that
 	// checks keep quiet about their consequences.
 	OperatorDown, MetricsDown bool
