@@ -88,7 +88,15 @@ func checkType(t tree, fields map[string]any, meta typeMeta, required bool) erro
 			return wrongType(t, fields[key], "a string", key)
 		}
 	}
+	if meta.group() == "keda.k8s.io" {
+		return faultAt(t.outline.lineOf("apiVersion"), "keda.k8s.io is the API group of KEDA 1, which KEDA 2 does not serve; use keda.sh/v1alpha1, and scaleTargetRef.name in place of deploymentName")
+	}
 	if !inKEDAGroup {
+		group := strings.ToLower(meta.group())
+		nearMiss := group == "v1alpha1" || group == "keda" || group == "keda.io" || spelling.Closest(group, []string{keda.Group}) != ""
+		if kind, ok := keda.KindNamed(meta.kind); ok && required && nearMiss {
+			return faultAt(t.outline.lineOf("apiVersion"), "%s is not served under that apiVersion; use %s/%s", kind.Kind, kind.Group, kind.Version)
+		}
 		return nil
 	}
 	if meant := misspelledKind(meta.kind); meant != "" {

@@ -6,12 +6,10 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/v2/loader"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/intstr"
-	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/kedahealth/kedahealth/internal/tree"
 )
@@ -34,11 +32,11 @@ func (l *loading) planApplication(n *node) ([]job, error) {
 	sources := sourcesOf(tree.Of(n.Object.Object).At("spec"))
 	var jobs []job
 	var first error
-	for _, source := range sources {
+	for i, source := range sources {
 		if len(sources) > 1 && source.At("path").Text() == "" && source.At("chart").Text() == "" {
 			continue
 		}
-		j, err := l.planSource(n, source, sources)
+		j, err := l.planSource(n, sources, i)
 		switch {
 		case err == nil:
 			jobs = append(jobs, j)
@@ -56,7 +54,8 @@ func (l *loading) planApplication(n *node) ([]job, error) {
 	return jobs, nil
 }
 
-func (l *loading) planSource(n *node, source tree.Value, all []tree.Value) (job, error) {
+func (l *loading) planSource(n *node, all []tree.Value, index int) (job, error) {
+	source := all[index]
 	url, dir := source.At("repoURL").Text(), fromRoot(source.At("path").Text())
 	name := source.At("chart").Text()
 	if name == "" && strings.HasPrefix(url, "oci://") {
@@ -68,7 +67,7 @@ func (l *loading) planSource(n *node, source tree.Value, all []tree.Value) (job,
 			return job{}, err
 		}
 		n.Path = cmp.Or(n.Path, chart)
-		return l.planHelmSource(n, source, all, chart, false)
+		return l.planHelmSource(n, source, index, chart, false)
 	}
 	if !l.identity.has(url, dir) {
 		return job{}, gapf(OtherRepository, "its source is another repository: %s", normalURL(url))
@@ -89,7 +88,7 @@ func (l *loading) planSource(n *node, source tree.Value, all []tree.Value) (job,
 	case source.At("plugin").Exists():
 		return job{}, gapf(NeedsPlugin, "%s is built by a plugin of Argo CD, and none is run", dir)
 	case !isPlain && !source.At("kustomize").Exists() && l.files.exists(path.Join(dir, chartFile)) && (source.At("helm").Exists() || l.files.kustomizationIn(dir) == ""):
-		return l.planHelmSource(n, source, all, dir, true)
+		return l.planHelmSource(n, source, index, dir, true)
 	case !isPlain && l.files.kustomizationIn(dir) != "":
 		options := &argoKustomize{}
 		if err := convert(source.At("kustomize"), options); err != nil {
@@ -102,8 +101,14 @@ func (l *loading) planSource(n *node, source tree.Value, all []tree.Value) (job,
 	}}, nil
 }
 
-func (l *loading) planHelmSource(n *node, source tree.Value, all []tree.Value, chart string, isHere bool) (job, error) {
-	helm := source.At("helm")
+func (l *loading) planHelmSource(n *node, source tree.Value, index int, chart string, isHere bool) (job, error) {
+	spec, helm := tree.Of(n.Object.Object).At("spec"), source.At("helm")
+	all, field := sourcesOf(spec), func(rest ...string) []string {
+		if spec.At("sources").Exists() {
+			return append([]string{"spec", "sources", strconv.Itoa(index), "helm"}, rest...)
+		}
+		return append([]string{"spec", "source", "helm"}, rest...)
+	}
 	j := &helmJob{
 		Chart:       l.charts.source(chart),
 		Release:     cmp.Or(helm.At("releaseName").Text(), n.Object.Object.GetName()),
@@ -143,16 +148,19 @@ func (l *loading) planHelmSource(n *node, source tree.Value, all []tree.Value, c
 		j.Values = append(j.Values, v)
 	}
 	if object := helm.At("valuesObject"); object.Exists() {
-		j.Values = append(j.Values, inlineValues(object)...)
+		j.Values = append(j.Values, inlineValues(object, n.Object, field("valuesObject")...)...)
 	} else {
-		j.Values = append(j.Values, values{Text: helm.At("values").Text()})
+		j.Values = append(j.Values, values{Text: helm.At("values").Text(), holder: n.Object, field: field("values")})
 	}
-	for _, parameter := range helm.At("parameters").List() {
+	for i, parameter := range helm.At("parameters").List() {
 		text := environment.Replace(parameter.At("value").Text())
 		if !strings.HasPrefix(text, "{") { // a list; elsewhere Argo CD escapes commas
 			text = strings.ReplaceAll(strings.ReplaceAll(text, `\,`, ","), ",", `\,`)
 		}
-		j.Values = append(j.Values, values{Key: parameter.At("name").Text(), Text: text, AsString: parameter.At("forceString").IsTrue()})
+		j.Values = append(j.Values, values{
+			Key: parameter.At("name").Text(), Text: text, AsString: parameter.At("forceString").IsTrue(),
+			holder: n.Object, field: field("parameters", strconv.Itoa(i)),
+		})
 	}
 	for _, parameter := range helm.At("fileParameters").List() {
 		v, err := locate(parameter.At("path").Text())
@@ -163,58 +171,4 @@ func (l *loading) planHelmSource(n *node, source tree.Value, all []tree.Value, c
 		j.Values = append(j.Values, v)
 	}
 	return job{Helm: j}, nil
-}
-
-// argoKustomize is the kustomize field of a source, which Argo CD applies with `kustomize edit`.
-type argoKustomize struct {
-	NamePrefix, NameSuffix, Namespace           string
-	Images, Components                          []string
-	CommonLabels, CommonAnnotations             map[string]string
-	LabelWithoutSelector, LabelIncludeTemplates bool
-	IgnoreMissingComponents                     bool
-	Patches                                     []types.Patch
-	Replicas                                    []struct {
-		Name  string
-		Count intstr.IntOrString
-	}
-}
-
-func (a *argoKustomize) apply(k *types.Kustomization, exists func(string) bool) {
-	k.NamePrefix, k.NameSuffix, k.Namespace = cmp.Or(a.NamePrefix, k.NamePrefix), cmp.Or(a.NameSuffix, k.NameSuffix), cmp.Or(a.Namespace, k.Namespace)
-	k.Patches = append(k.Patches, a.Patches...)
-	for _, component := range a.Components {
-		if !slices.Contains(k.Components, component) && (!a.IgnoreMissingComponents || exists(component)) {
-			k.Components = append(k.Components, component)
-		}
-	}
-	if len(a.CommonLabels) > 0 {
-		k.Labels = append(k.Labels, types.Label{Pairs: a.CommonLabels, IncludeSelectors: !a.LabelWithoutSelector, IncludeTemplates: a.LabelIncludeTemplates})
-	}
-	if len(a.CommonAnnotations) > 0 {
-		k.CommonAnnotations = labels.Merge(k.CommonAnnotations, a.CommonAnnotations)
-	}
-	for _, r := range a.Replicas {
-		k.Replicas = slices.DeleteFunc(k.Replicas, func(old types.Replica) bool { return old.Name == r.Name })
-		k.Replicas = append(k.Replicas, types.Replica{Name: r.Name, Count: int64(r.Count.IntValue())})
-	}
-	for _, text := range a.Images {
-		image := parseImage(text)
-		k.Images = append(slices.DeleteFunc(k.Images, func(old types.Image) bool { return old.Name == image.Name }), image)
-	}
-}
-
-// parseImage reads [old=]new[:tag][@digest].
-func parseImage(text string) (image types.Image) {
-	old, reference, renames := strings.Cut(text, "=")
-	if !renames {
-		reference = text
-	}
-	reference, image.Digest, _ = strings.Cut(reference, "@")
-	if i := strings.LastIndex(reference, ":"); i > strings.LastIndex(reference, "/") {
-		reference, image.NewTag = reference[:i], reference[i+1:]
-	}
-	if image.Name = reference; renames {
-		image.Name, image.NewName = old, reference
-	}
-	return image
 }

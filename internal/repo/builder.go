@@ -105,15 +105,15 @@ func (in *inputs) addTo(d *Deploy, built builtObject) error {
 	encrypted := bytes.Contains(built.JSON, []byte(`"sops":{`)) && bytes.Contains(built.JSON, []byte(sopsPrefix))
 	documents, err := manifest.ReadBytes("built.json", built.JSON, manifest.Options{Unchecked: encrypted})
 	if fault, ok := errors.AsType[*manifest.Error](err); ok {
-		place := in.place(nil, built.File)
+		place := in.place(nil, built)
 		if unchecked, _ := manifest.ReadBytes("built.json", built.JSON, manifest.Options{Unchecked: true}); len(unchecked) > 0 {
-			place = in.place(unchecked[0].Object, built.File)
+			place = in.place(unchecked[0].Object, built)
 		}
 		fault.File, fault.Line, fault.Cause = place.File, place.Line, "as built, "+fault.Cause
 		return asGap(fault)
 	}
 	for _, document := range documents {
-		document = in.place(document.Object, built.File)
+		document = in.place(document.Object, built)
 		ref := object.RefOf(document.Object)
 		// The keys of an encrypted Secret can be read, and its values are never needed.
 		if _, hasKey := document.Object.Object["sops"]; !encrypted || !hasKey || ref.GroupKind() == object.Secret || ref.GroupKind() == object.ConfigMap {
@@ -133,8 +133,7 @@ const sopsPrefix = "ENC[AES256_GCM,"
 // documentsIn returns what is written in a file, or nothing if it cannot be read.
 func (b *builder) documentsIn(file string) []manifest.Document {
 	once, _ := b.written.LoadOrStore(file, sync.OnceValue(func() []manifest.Document {
-		documents, _ := b.files.documents(file, manifest.Options{Unchecked: true})
-		return documents
+		return b.files.peek(file)
 	}))
 	return once.(func() []manifest.Document)()
 }

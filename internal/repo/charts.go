@@ -73,7 +73,7 @@ func (c *charts) entryAt(name string) (chartEntry, bool) {
 		entry.version, _ = semver.NewVersion(parts[2])
 		return entry, entry.version != nil
 	}
-	documents, _ := c.files.documents(path.Join(entry.path, chartFile), manifest.Options{Unchecked: true})
+	documents := c.files.peek(path.Join(entry.path, chartFile))
 	if len(documents) == 0 {
 		return entry, false
 	}

@@ -99,9 +99,9 @@ func (s *survey) holds(e *entry, is func(*manifestFile) bool) bool {
 }
 
 // isTarget tells whether a deployer elsewhere seems to deploy the entry.
-func (s *survey) isTarget(e *entry) bool {
-	return slices.ContainsFunc(s.uses, func(use sourceUse) bool {
-		return !use.isRef && within(use.path, e.dir) && !slices.Contains(e.reach, use.file)
+func (l *loading) isTarget(e *entry) bool {
+	return slices.ContainsFunc(l.uses, func(use sourceUse) bool {
+		return !use.isRef && within(use.path, e.dir) && !slices.Contains(e.reach, use.file) && l.isOwn(use)
 	})
 }
 
@@ -131,4 +131,8 @@ func nearness(a, b string) int {
 
 func byDepth(a, b *entry) int {
 	return cmp.Or(cmp.Compare(len(segments(a.dir)), len(segments(b.dir))), cmp.Compare(a.dir, b.dir))
+}
+
+func isHidden(dir string) bool {
+	return slices.ContainsFunc(segments(dir), func(name string) bool { return strings.HasPrefix(name, ".") })
 }

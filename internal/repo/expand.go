@@ -30,6 +30,8 @@ type root struct {
 	nodes []*node
 	// cluster is the folder that Flux syncs, if the entry's deployer applies itself.
 	cluster string
+	// held are the entry's deployers that wait for the one that applies the entry itself.
+	held []manifest.Document
 	// deployers has what identifies each deployer, so that none is built twice.
 	deployers map[deployerKey]*node
 }
@@ -52,9 +54,9 @@ type node struct {
 	urgent bool
 	// isHere is set if its path is meant to be in this repository.
 	isHere bool
-	// hasIncludes is set if its source takes in other repositories.
-	hasIncludes bool
-	excluded    bool
+	// isApproximate is set if its source is put together from several places, of which one is built.
+	isApproximate bool
+	excluded      bool
 }
 
 func (n *node) isApplicationSet() bool {
@@ -129,6 +131,8 @@ func (l *loading) run(ctx context.Context, n *node, jobs []job, planErr error) e
 	for i := 0; i < len(jobs) && n.Skipped == nil; i++ {
 		if jobs[i].Helm != nil {
 			jobs[i].Files.Others = slices.Clone(l.charts.files.Others)
+		} else if k := jobs[i].Kustomize; k != nil && k.Flux == nil && len(l.inflatable) > 0 {
+			k.Charts, jobs[i].Files.Others = l.inflatable, slices.Clone(l.charts.files.Others)
 		}
 		err := l.builder.build(ctx, jobs[i], n.Deploy)
 		gap, isGap := errors.AsType[*Gap](err)
@@ -144,8 +148,8 @@ func (l *loading) run(ctx context.Context, n *node, jobs []job, planErr error) e
 	}
 	if n.Gaps = append(n.Gaps, unbuilt...); n.Skipped != nil {
 		n.Manifests, n.Gaps = nil, nil
-		if n.hasIncludes && n.Skipped.Reason == BuildFailed {
-			n.Skipped = gapf(OtherRepository, "its source includes other repositories, without which it does not build: %s", n.Skipped.Message)
+		if n.isApproximate && n.Skipped.Reason == BuildFailed {
+			n.Skipped = gapf(OtherRepository, "its source is put together from several places, and its folder does not build alone: %s", n.Skipped.Message)
 		}
 		n.place(n.Skipped)
 	}
@@ -184,15 +188,45 @@ func lastOfEach(documents []manifest.Document) (kept []manifest.Document) {
 }
 
 // register takes note of what n supplies, and returns the deploys that it declares.
-func (l *loading) register(n *node) (children []*node) {
+func (l *loading) register(n *node) []*node {
+	var deployers []manifest.Document
 	for _, d := range n.Manifests {
-		if ref := object.RefOf(d.Object); isSupplied(ref) {
-			l.supplies[kindAndName(ref)] = append(l.supplies[kindAndName(ref)], supplied{d, cmp.Or(ref.Namespace, n.Namespace), n})
-		} else if isDeployer(d.Object) {
+		for _, key := range suppliedBy(d.Object) {
+			l.supplies[key] = append(l.supplies[key], supplied{d, cmp.Or(d.Object.GetNamespace(), n.Namespace), n})
+		}
+		if isDeployer(d.Object) {
 			d.Object = inNamespace(d.Object, n.Namespace)
-			if child := l.child(n, d); child != nil {
-				children = append(children, child)
-			}
+			deployers = append(deployers, d)
+		}
+	}
+	r := n.root
+	// A deployer that applies its own folder patches its neighbours too, so it has the say on them.
+	if i := slices.IndexFunc(deployers, r.isAppliedBy); n.Object == nil && i >= 0 {
+		r.held = slices.Delete(slices.Clone(deployers), i, i+1)
+		deployers = deployers[i : i+1]
+	}
+	children := l.children(n, deployers)
+	if n.Object != nil && r.held != nil {
+		held := slices.DeleteFunc(r.held, func(d manifest.Document) bool {
+			return slices.ContainsFunc(deployers, func(applied manifest.Document) bool { return applied.File == d.File })
+		})
+		children, r.held = append(children, l.children(n.parent, held)...), nil
+	}
+	return children
+}
+
+// isAppliedBy tells whether a deployer's path holds the root's entry.
+func (r *root) isAppliedBy(d manifest.Document) bool {
+	spec := tree.Of(d.Object).At("spec")
+	return slices.ContainsFunc(append(sourcesOf(spec), spec), func(holder tree.Value) bool {
+		return holder.At("path").Exists() && within(fromRoot(holder.At("path").Text()), r.entry.dir)
+	})
+}
+
+func (l *loading) children(parent *node, deployers []manifest.Document) (children []*node) {
+	for _, d := range deployers {
+		if child := l.child(parent, d); child != nil {
+			children = append(children, child)
 		}
 	}
 	return children
@@ -203,7 +237,7 @@ func (l *loading) child(parent *node, d manifest.Document) *node {
 	ref, r := object.RefOf(d.Object), parent.root
 	for up := parent; up.Object != nil; up = up.parent {
 		if was := object.RefOf(up.Object.Object); kindAndName(was) == kindAndName(ref) && (was.Namespace == "" || was == ref) && up.parent.destination == parent.destination {
-			if up.depth == 1 && up.Tool == FluxKustomization {
+			if up.depth == 1 && up.Tool == FluxKustomization && up.destination == "" {
 				r.cluster = up.Path
 			}
 			return nil

@@ -14,13 +14,17 @@ import (
 	"github.com/kedahealth/kedahealth/internal/manifest"
 )
 
-// maxFileSize bounds one file of a repository. The largest bundles of CRDs have a third of it.
-const maxFileSize = 32 << 20
+const (
+	// maxFileSize bounds one file of a repository. The largest bundles of CRDs have a third of it.
+	maxFileSize = 32 << 20
+	// maxPeekSize bounds a file that is parsed outside the sandbox before any build has read it.
+	maxPeekSize = 4 << 20
+)
 
 // files is the only way to the disk. It reads regular files, and only below its folders.
 // A name is relative to Root, with slashes, or absolute.
 type files struct {
-	// Root is absolute and has no links in it, and so are Others.
+	// Root is absolute and has no links in it, and so are Others. Without one, names stay as they are given.
 	Root string
 	// Others are the folders outside the repository that may be read.
 	Others []string
@@ -128,6 +132,15 @@ func (f files) documents(name string, opts manifest.Options) ([]manifest.Documen
 	return manifest.ReadBytes(f.rel(name), data, opts)
 }
 
+// peek returns the mappings in a file, or nothing if it is large or cannot be read.
+func (f files) peek(name string) []manifest.Document {
+	if info, err := f.stat(name); err != nil || info.Size() > maxPeekSize {
+		return nil
+	}
+	documents, _ := f.documents(name, manifest.Options{Unchecked: true})
+	return documents
+}
+
 // walk visits what is below dir in the order of names, and follows no link.
 // visit is given names relative to dir, and may return fs.SkipDir.
 func (f files) walk(dir string, visit func(name string, entry fs.DirEntry) error) error {
@@ -150,7 +163,7 @@ func (f files) walk(dir string, visit func(name string, entry fs.DirEntry) error
 
 // names returns the names of the files in the repository that were read, sorted.
 func (f files) names() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.seen)), isOutside)
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.seen)), func(name string) bool { return isOutside(name) && !f.Unconfined })
 }
 
 func isOutside(name string) bool { return name == ".." || strings.HasPrefix(name, "../") }

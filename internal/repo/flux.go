@@ -3,10 +3,10 @@ package repo
 import (
 	"cmp"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -14,6 +14,7 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 
 	"github.com/kedahealth/kedahealth/internal/gitops"
+	"github.com/kedahealth/kedahealth/internal/manifest"
 	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/tree"
 )
@@ -21,36 +22,16 @@ import (
 func (l *loading) planKustomization(n *node) ([]job, error) {
 	u := n.Object.Object
 	spec := tree.Of(u).At("spec")
-	n.Path = fromRoot(spec.At("path").Text())
-	source, err := l.ownSource(n, gitops.SourceOf(u), n.Path)
+	dir, ignore, err := l.folderOf(n, gitops.SourceOf(u), fromRoot(spec.At("path").Text()))
+	if err == nil {
+		n.Path, err = dir, l.checkPath(n, dir)
+	}
 	if err != nil {
 		return nil, err
 	}
-	j := &kustomizeJob{Dir: n.Path, Flux: u, Ignore: source.At("ignore").Text()}
+	j := &kustomizeJob{Dir: dir, Flux: u, Ignore: ignore}
 	j.Variables, err = l.variablesOf(n, spec.At("postBuild"))
 	return []job{{Kustomize: j}}, err
-}
-
-// ownSource returns the spec of a source, if it is this repository and dir can be built from it.
-func (l *loading) ownSource(n *node, ref object.Ref, dir string) (tree.Value, error) {
-	declared, err := l.find(n, ref)
-	if err != nil {
-		return tree.Value{}, err
-	}
-	var spec tree.Value
-	if declared != nil {
-		spec = tree.Of(declared.Object).At("spec")
-	}
-	switch url := spec.At("url").Text(); {
-	case ref.Kind != gitRepository && (ref.Name != bootstrapSource || !l.files.exists(dir)):
-		return spec, gapf(OtherRepository, "its source is %s, not this Git repository", ref)
-	case ref.Kind == gitRepository && declared == nil && !l.identity.hasUndeclared(ref.Name, dir):
-		return spec, gapf(OtherRepository, "neither its source, %s, nor its path is in this repository", ref)
-	case ref.Kind == gitRepository && declared != nil && !l.identity.has(url, dir):
-		return spec, gapf(OtherRepository, "its source, %s, is another repository: %s", ref, normalURL(url))
-	}
-	n.hasIncludes = len(spec.At("include").List()) > 0
-	return spec, l.checkPath(n, dir)
 }
 
 // checkPath tells whether a folder of this repository is there to be built.
@@ -159,30 +140,30 @@ func (l *loading) chartOfRelease(n *node, j *helmJob) error {
 		if template = tree.Of(declared.Object).At("spec"); source.Kind == "HelmChart" {
 			name, version = template.At("chart").Text(), template.At("version").Text()
 			source = gitops.SourceOf(inNamespace(declared.Object, source.Namespace))
-		} else {
+		} else if source.Kind != externalArtifact {
 			name, version = path.Base(template.At("url").Text()), cmp.Or(template.At("ref", "semver").Text(), template.At("ref", "tag").Text())
 		}
 	}
-	dir, isHere := fromRoot(name), false
-	if source.Kind == gitRepository {
-		_, err := l.ownSource(n, source, dir)
-		if isHere = err == nil; !isHere && (errors.Is(err, errLater) || n.isHere) {
-			return err
+	dir, err := "", error(nil)
+	inFolder := source.Kind == gitRepository || source.Kind == externalArtifact
+	if inFolder {
+		if dir, _, err = l.folderOf(n, source, fromRoot(name)); err == nil {
+			err = l.checkPath(n, dir)
 		}
-		n.isHere, version = false, "" // only a folder counts as a deploy from this repository
+		version = "" // Flux ignores it
 	}
-	if !isHere {
-		var err error
-		if dir, err = l.charts.find(path.Base(dir), version); err != nil {
-			return err
-		}
+	if !inFolder || err != nil && asGap(err).Reason == OtherRepository {
+		dir, err = l.charts.find(path.Base(name), version)
+	}
+	if err != nil {
+		return err
 	}
 	j.Chart, n.Path = l.charts.source(dir), dir
 	for _, file := range texts(template.At("valuesFiles")) {
 		v := values{ChartFile: file, Optional: template.At("ignoreMissingValuesFiles").IsTrue()}
-		if isHere {
+		if n.isHere {
 			v.File, v.ChartFile = fromRoot(file), ""
-		} else if source.Kind == gitRepository {
+		} else if inFolder {
 			v.ChartFile = strings.TrimPrefix(fromRoot(file), fromRoot(name)+"/")
 		}
 		j.Defaults = append(j.Defaults, v)
@@ -193,7 +174,7 @@ func (l *loading) chartOfRelease(n *node, j *helmJob) error {
 // valuesOfRelease has Flux's order: valuesFrom, then values, and last what has a targetPath.
 func (l *loading) valuesOfRelease(n *node, spec tree.Value) ([]values, error) {
 	var whole, single []values
-	for _, from := range spec.At("valuesFrom").List() {
+	for i, from := range spec.At("valuesFrom").List() {
 		ref, data, err := l.dataOf(n, from)
 		if err != nil {
 			return nil, err
@@ -209,28 +190,31 @@ func (l *loading) valuesOfRelease(n *node, spec tree.Value) ([]values, error) {
 		case !hasKey:
 			return nil, gapf(BuildFailed, "%s has no key %s", ref, key)
 		}
+		v := values{Key: target, Text: text, holder: n.Object, field: []string{"spec", "valuesFrom", strconv.Itoa(i)}}
 		switch {
 		case why != nil && target == "":
 			return nil, gapf(why.Reason, "its values are not known: %s", why.Message)
 		case why != nil:
 			n.Gaps = append(n.Gaps, *gapf(why.Reason, "the value %s is not known: %s", target, why.Message))
-			single = append(single, values{Key: target, Text: "${UNKNOWN}", AsString: true})
+			v.Text, v.AsString = "${UNKNOWN}", true
+			single = append(single, v)
 		case target != "":
-			unquoted := strings.Trim(text, `"'`)
-			single = append(single, values{Key: target, Text: unquoted, AsString: unquoted != text})
+			v.Text = strings.Trim(text, `"'`)
+			v.AsString = v.Text != text
+			single = append(single, v)
 		default:
-			whole = append(whole, values{Text: text})
+			whole = append(whole, v)
 		}
 	}
-	return slices.Concat(whole, inlineValues(spec.At("values")), single), nil
+	return slices.Concat(whole, inlineValues(spec.At("values"), n.Object, "spec", "values"), single), nil
 }
 
-func inlineValues(object tree.Value) []values {
+func inlineValues(object tree.Value, holder *manifest.Document, field ...string) []values {
 	text, err := json.Marshal(object.Raw())
 	if err != nil || !object.Exists() {
 		return nil
 	}
-	return []values{{Text: string(text)}}
+	return []values{{Text: string(text), holder: holder, field: field, isObject: true}}
 }
 
 // convert fills a struct from a part of an object.

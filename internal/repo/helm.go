@@ -9,7 +9,9 @@ import (
 	"io/fs"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
 	"helm.sh/helm/v4/pkg/chart/common"
@@ -53,10 +55,27 @@ type values struct {
 	// Key, if set, is where the content goes as one value, as with --set. AsString is --set-string.
 	Key      string
 	AsString bool
+
+	// holder is the object in which Text or Key is written, at field. If isObject is set, the field is not text.
+	holder   *manifest.Document
+	field    []string
+	isObject bool
 }
 
 // rendered is the output of one template.
 type rendered struct{ file, text string }
+
+// documents returns the objects, without the chart's tests.
+func (r rendered) documents() ([]manifest.Document, error) {
+	documents, err := manifest.ReadBytes(r.file, []byte(r.text), manifest.Options{Unchecked: true})
+	if fault, ok := errors.AsType[*manifest.Error](err); ok {
+		return nil, gapf(asGap(err).Reason, "line %d of what %s renders: %s", fault.Line, cmp.Or(r.file, "a template"), fault.Cause).at(r.file, 0)
+	}
+	return slices.DeleteFunc(documents, func(d manifest.Document) bool {
+		hook := d.Object.GetAnnotations()["helm.sh/hook"]
+		return d.Object.GetKind() == "" || gitops.Lists(hook, "test") || gitops.Lists(hook, "test-success")
+	}), nil
+}
 
 func (b *build) helm(j *helmJob) error {
 	outputs, err := b.render(j)
@@ -65,15 +84,9 @@ func (b *build) helm(j *helmJob) error {
 	}
 	memory, k, sources := filesys.MakeFsInMemory(), types.Kustomization{}, map[string]string{}
 	for i, output := range outputs {
-		documents, err := manifest.ReadBytes(output.file, []byte(output.text), manifest.Options{Unchecked: true})
-		if fault, ok := errors.AsType[*manifest.Error](err); ok {
-			return gapf(asGap(err).Reason, "line %d of what %s renders: %s", fault.Line, cmp.Or(output.file, "a template"), fault.Cause).at(output.file, 0)
-		}
+		documents, err := output.documents()
 		for n, document := range documents {
 			hook := document.Object.GetAnnotations()["helm.sh/hook"]
-			if document.Object.GetKind() == "" || gitops.Lists(hook, "test") || gitops.Lists(hook, "test-success") {
-				continue
-			}
 			// Helm does not pass hooks to a post-renderer.
 			if hook != "" || len(j.PostRenderers) == 0 && j.CommonMetadata == nil {
 				err = errors.Join(err, b.add(document.Object.Object, output.file))
@@ -108,7 +121,7 @@ func (b *build) postRender(j *helmJob, memory filesys.FileSystem, base types.Kus
 	}
 	resources, err := runKustomize(memory, fmt.Sprint("/", len(layers)-1))
 	if err != nil {
-		return fmt.Errorf("postRenderers: %w", err)
+		return fmt.Errorf("postRenderers: %s", kustomizeMessage(err))
 	}
 	for _, r := range resources.Resources() {
 		var file string
@@ -164,7 +177,12 @@ func (b *build) render(j *helmJob) ([]rendered, error) {
 	if err != nil && len(b.Gaps) > gaps {
 		return nil, &b.Gaps[gaps] // its templates may be what the missing chart defines
 	} else if err != nil {
-		return nil, fmt.Errorf("helm: %w", err)
+		gap := gapf(BuildFailed, "helm: %s", strings.Join(strings.Fields(err.Error()), " "))
+		if place := templatePlace.FindStringSubmatch(err.Error()); place != nil {
+			line, _ := strconv.Atoi(place[2])
+			gap.at(fileOf[place[1]], line)
+		}
+		return nil, gap
 	}
 	var outputs []rendered
 	for _, name := range slices.Sorted(maps.Keys(texts)) {
@@ -174,6 +192,8 @@ func (b *build) render(j *helmJob) ([]rendered, error) {
 	}
 	return outputs, nil
 }
+
+var templatePlace = regexp.MustCompile(`([^\s("]+/templates/[^\s:]+):(\d+)`)
 
 func eachChart(c *chart.Chart, visit func(*chart.Chart)) {
 	visit(c)

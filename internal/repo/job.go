@@ -48,6 +48,8 @@ type builtObject struct {
 	JSON json.RawMessage
 	// File declares or generates the object. It is empty if that file is not in the repository.
 	File string
+	// IsTemplate is set if File is a template of a chart.
+	IsTemplate bool
 }
 
 // build is a job while it runs.
@@ -83,7 +85,9 @@ func (j job) run() result {
 	}
 	if err != nil {
 		b.Objects, b.Gaps, b.Failure = nil, nil, asGap(err)
-		b.Failure.Message = strings.NewReplacer(b.Root+string(filepath.Separator), "", b.Root, ".").Replace(b.Failure.Message)
+		if len(b.Root) > 1 {
+			b.Failure.Message = strings.NewReplacer(b.Root+string(filepath.Separator), "", b.Root, ".").Replace(b.Failure.Message)
+		}
 	}
 	b.Files = b.names()
 	return b.result
@@ -113,7 +117,7 @@ func (b *build) add(object map[string]any, file string) error {
 	if err := encoder.Encode(object); err != nil {
 		return err
 	}
-	b.Objects = append(b.Objects, builtObject{text.Bytes(), file})
+	b.Objects = append(b.Objects, builtObject{JSON: text.Bytes(), File: file})
 	return nil
 }
 

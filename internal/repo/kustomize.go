@@ -1,7 +1,6 @@
 package repo
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -22,7 +21,6 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/kustomize/kyaml/openapi"
 
-	"github.com/kedahealth/kedahealth/internal/manifest"
 	"github.com/kedahealth/kedahealth/internal/tree"
 )
 
@@ -35,6 +33,8 @@ type kustomizeJob struct {
 	Variables variables
 	// Argo is what an Application changes in the kustomization.
 	Argo *argoKustomize
+	// Charts has the charts for helmCharts, by inflatedChart.key.
+	Charts map[string]chartSource
 	// Whole fails the build rather than leave out what is remote or needs a plugin.
 	Whole bool
 }
@@ -58,7 +58,7 @@ func (b *build) kustomize(j *kustomizeJob) error {
 	if err != nil {
 		return err
 	}
-	view := &kustomizeFiles{FileSystem: filesys.MakeFsOnDisk(), build: b, job: j, dir: dir, virtual: map[string][]byte{}}
+	view := &kustomizeFiles{FileSystem: filesys.MakeFsOnDisk(), build: b, job: j, dir: dir, virtual: map[string][]byte{}, templates: map[string]string{}}
 	if j.Flux != nil {
 		if err := view.generate(); err != nil {
 			return b.withPlace(err)
@@ -78,11 +78,13 @@ func (b *build) kustomize(j *kustomizeJob) error {
 		return &b.Gaps[0] // a patch may be meant for what was left out
 	case types.IsErrOnlyBuiltinPluginsAllowed(err):
 		return gapf(NeedsPlugin, "it uses a kustomize plugin, and none is run")
+	case err != nil && view.missing != "" && strings.Contains(err.Error(), view.missing+": "):
+		return b.missing(view.missing)
 	case err != nil:
 		return b.withPlace(err)
 	}
 	for _, r := range resources.Resources() {
-		file, err := view.takeOrigin(r)
+		file, isTemplate, err := view.takeOrigin(r)
 		if err == nil && j.Flux != nil {
 			err = b.postBuild(j, r, file)
 		}
@@ -92,6 +94,7 @@ func (b *build) kustomize(j *kustomizeJob) error {
 		if err != nil {
 			return err
 		}
+		b.Objects[len(b.Objects)-1].IsTemplate = isTemplate
 	}
 	return nil
 }
@@ -106,32 +109,8 @@ func (b *build) addResource(r *resource.Resource, file string) error {
 	if err != nil {
 		return gapf(BuildFailed, "%s %s: %v", r.GetKind(), r.GetName(), err).at(file, 0)
 	}
-	b.Objects = append(b.Objects, builtObject{json.RawMessage(text), file})
+	b.Objects = append(b.Objects, builtObject{JSON: text, File: file})
 	return nil
-}
-
-// withPlace prefers the reader's error, which has a file and a line and quotes
-// no value, if kustomize failed on a file that the reader refuses too.
-func (b *build) withPlace(err error) error {
-	if _, ok := errors.AsType[*Gap](err); ok {
-		return err
-	}
-	for _, name := range b.names() {
-		if hasExtension(name, ".yaml", ".yml") && strings.Contains(err.Error(), path.Base(name)) {
-			if _, fault := b.documents(name, manifest.Options{Unchecked: true}); fault != nil {
-				return fault
-			}
-		}
-	}
-	if _, ok := errors.AsType[*manifest.Error](err); ok {
-		return err
-	}
-	// Each enclosing kustomization adds its own words in front, so the cause is at the end.
-	message := err.Error()
-	if i := strings.LastIndex(message, "accumulating resources from "); i >= 0 {
-		message = message[i:]
-	}
-	return gapf(BuildFailed, "kustomize: %s", message)
 }
 
 // generate has Flux make the kustomization that it would build, and keeps that in memory.
@@ -205,14 +184,16 @@ func segments(name string) []string {
 }
 
 // takeOrigin returns the file that declares r, and removes the annotation that told.
-func (v *kustomizeFiles) takeOrigin(r *resource.Resource) (file string, err error) {
+func (v *kustomizeFiles) takeOrigin(r *resource.Resource) (file string, isTemplate bool, err error) {
 	if origin, _ := r.GetOrigin(); origin != nil && origin.Repo == "" && !strings.Contains(origin.Path, "://") {
-		file = filepath.Join(v.dir, origin.Path+origin.ConfiguredIn)
-		if file = v.build.rel(file); !v.build.exists(file) {
-			file = ""
+		abs := filepath.Join(v.dir, origin.Path+origin.ConfiguredIn)
+		if file = v.templates[abs]; file != "" {
+			isTemplate = true
+		} else if v.build.exists(abs) {
+			file = v.build.rel(abs)
 		}
 	}
-	return file, r.SetOrigin(nil)
+	return file, isTemplate, r.SetOrigin(nil)
 }
 
 // setCommonMetadata applies spec.commonMetadata of a Kustomization or HelmRelease.

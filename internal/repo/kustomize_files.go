@@ -2,8 +2,8 @@ package repo
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,8 +26,12 @@ type kustomizeFiles struct {
 	// dir is the absolute path of the folder to build.
 	dir string
 	// virtual holds files that exist only for this build, by absolute path.
-	virtual      map[string][]byte
+	virtual map[string][]byte
+	// templates has, for the virtual files that Helm rendered, the template.
+	templates    map[string]string
 	customSchema bool
+	// missing is the last file or folder that was asked for in vain.
+	missing string
 	// refused is the first read that was refused. Kustomize does not always pass the error on.
 	refused error
 }
@@ -39,9 +43,17 @@ func (v *kustomizeFiles) note(err error) error {
 	return err
 }
 
+func (v *kustomizeFiles) noteMissing(name string, err error) {
+	// Kustomize tries each name that a kustomization may have, and tries an inline patch as a name.
+	if errors.Is(err, fs.ErrNotExist) && !isKustomization(name) && !strings.Contains(name, "\n") {
+		v.missing = v.build.rel(name)
+	}
+}
+
 func (v *kustomizeFiles) CleanedAbs(name string) (filesys.ConfirmedDir, string, error) {
 	target, err := v.build.resolve(name)
 	if err != nil {
+		v.noteMissing(name, err)
 		return "", "", v.note(err)
 	}
 	return v.FileSystem.CleanedAbs(target)
@@ -52,6 +64,7 @@ func (v *kustomizeFiles) ReadFile(name string) ([]byte, error) {
 	if !isVirtual {
 		var err error
 		if text, err = v.build.readYAML(name); err != nil {
+			v.noteMissing(name, err)
 			return nil, v.note(err)
 		}
 	}
@@ -87,7 +100,6 @@ func (v *kustomizeFiles) edit(k *types.Kustomization, abs string) error {
 			return asGap(err).at(file, 0)
 		}
 	}
-	gaps := len(v.build.Gaps)
 	leaveOut := func(reason Reason, format string, args ...any) {
 		v.build.Gaps = append(v.build.Gaps, *gapf(reason, format, args...).at(file, 0))
 	}
@@ -106,20 +118,22 @@ func (v *kustomizeFiles) edit(k *types.Kustomization, abs string) error {
 			return true
 		})
 	}
-	for _, chart := range k.HelmCharts {
-		leaveOut(RemoteChart, "the chart %s of helmCharts was not rendered", chart.Name)
+	if v.job.Flux == nil { // Flux does not enable them, and kustomize says so
+		if err := v.inflate(k, file); err != nil {
+			return err
+		}
 	}
-	k.HelmCharts, k.HelmGlobals = nil, nil
-	if len(v.build.Gaps) > gaps && k.CheckEmpty() != nil {
-		k.Resources = []string{path.Base(v.addVirtual(dir, nil))} // kustomize refuses an empty kustomization
+	if len(k.Resources) == 0 {
+		k.Resources = []string{v.addVirtual(dir, "", "")} // or it may be written as empty, which kustomize refuses
 	}
 	return nil
 }
 
-func (v *kustomizeFiles) addVirtual(dir string, text []byte) string {
-	name := filepath.Join(dir, ".kedahealth-"+strings.Repeat("-", len(v.virtual))+".yaml")
-	v.virtual[name] = text
-	return filepath.ToSlash(name)
+// addVirtual makes a file in dir, and returns its name.
+func (v *kustomizeFiles) addVirtual(dir, text, template string) string {
+	name := fmt.Sprintf(".kedahealth-%d.yaml", len(v.virtual))
+	v.virtual[filepath.Join(dir, name)], v.templates[filepath.Join(dir, name)] = []byte(text), template
+	return name
 }
 
 func (v *kustomizeFiles) isRemote(dir, entry string) bool {

@@ -28,21 +28,22 @@ type inputs struct {
 }
 
 // place returns a built object as a document of the file that declares it. u may be nil.
-func (in *inputs) place(u *unstructured.Unstructured, file string) manifest.Document {
+func (in *inputs) place(u *unstructured.Unstructured, built builtObject) manifest.Document {
 	var d manifest.Document
+	file, isTemplate := built.File, built.IsTemplate || in.helm != nil
 	switch {
 	case file == "" && in.deployer != nil:
 		d = manifest.Document{File: in.deployer.File, Line: in.deployer.Line}
 	case file == "":
 		d = manifest.Document{File: in.kustomizations[0], Line: 1}
-	case u == nil || in.helm != nil:
+	case u == nil || isTemplate:
 		d = manifest.Document{File: file, Line: 1}
 	default:
 		d = declarationOf(u, file, in.builder.documentsIn(file))
 	}
 	switch {
 	case u == nil:
-	case in.helm != nil:
+	case isTemplate:
 		origin := newTemplateOrigin(in, u, file)
 		if d.Origin = origin; file != "" {
 			d.Line = origin.start + 1

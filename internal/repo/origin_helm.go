@@ -1,6 +1,9 @@
 package repo
 
 import (
+	"maps"
+	"path"
+	"reflect"
 	"regexp"
 	"slices"
 	"strconv"
@@ -45,7 +48,7 @@ func (o *templateOrigin) Locate(field ...string) (string, int) {
 		return file, line
 	}
 	if o.file == "" {
-		return o.deployer.Locate(o.inlineValues()...)
+		return o.inValues(field)
 	}
 	lines, at, found := o.lines(), o.start, 0
 	for ; found < len(field); found++ {
@@ -60,7 +63,7 @@ func (o *templateOrigin) Locate(field ...string) (string, int) {
 	if strings.HasSuffix(strings.TrimSpace(text), ":") && at+1 < len(lines) && strings.Contains(lines[at+1], "toYaml") {
 		text = lines[at+1]
 	}
-	if printed := printedValue.FindStringSubmatch(text); printed != nil && found > 0 {
+	if printed := printedValue.FindStringSubmatch(text); printed != nil && found > 0 && o.helm != nil {
 		if file, line, ok := o.valueAt(strings.Split(printed[1][1:], "."), field[found:]); ok {
 			return file, line
 		}
@@ -86,34 +89,70 @@ func findStep(lines []string, at int, step string) int {
 	return -1
 }
 
-// inlineValues returns the field of the deployer that holds its values.
-func (o *templateOrigin) inlineValues() []string {
-	spec := tree.Of(o.deployer.Object).At("spec")
-	if spec.At("source").Exists() {
-		return []string{"spec", "source", "helm", "valuesObject"}
+// inValues is for a template that is not at hand. A chart often names a value after the field that it fills.
+func (o *templateOrigin) inValues(field []string) (string, int) {
+	value, depth := follow(o.built.Object, field)
+	for _, v := range slices.Backward(o.helm.Values) {
+		for _, d := range o.documentsOf(v) {
+			if depth == 0 {
+				break
+			}
+			if key := search(d.Object.Object, field[depth-1], value); key != nil {
+				return v.locate(d, key)
+			}
+		}
 	}
-	if i := slices.IndexFunc(spec.At("sources").List(), func(s tree.Value) bool { return s.At("helm").Exists() }); i >= 0 {
-		return []string{"spec", "sources", strconv.Itoa(i), "helm", "valuesObject"}
-	}
-	return []string{"spec", "values"}
+	return o.deployer.File, o.deployer.Line
 }
 
-// valueAt finds where a value is set: in the deployer, a file of values, or the chart's defaults. rest leads on into it.
+// search returns the path to a field of that name and value, or nil.
+func search(fields map[string]any, name string, value any) []string {
+	for _, key := range slices.Sorted(maps.Keys(fields)) {
+		if key == name && reflect.DeepEqual(fields[key], value) {
+			return []string{key}
+		}
+		if rest := search(tree.From(fields[key]).Fields(), name, value); rest != nil {
+			return append([]string{key}, rest...)
+		}
+	}
+	return nil
+}
+
+// valueAt finds the last source that sets a value, down to the chart's defaults. rest leads on into the value.
 func (o *templateOrigin) valueAt(key, rest []string) (file string, line int, ok bool) {
-	sets := func(d manifest.Document, key []string) bool {
-		if _, depth := follow(d.Object.Object, key); depth == len(key) {
-			file, line = d.Locate(slices.Concat(key, rest)...)
-			ok = !isOutside(file)
+	for _, v := range slices.Backward(slices.Concat([]values{{File: path.Join(o.helm.Chart.Path, "values.yaml")}}, o.helm.Defaults, o.helm.Values)) {
+		if v.holder != nil && v.Key == strings.Join(key, ".") {
+			file, line = v.holder.Locate(v.field...)
+			return file, line, true
 		}
-		return ok
-	}
-	if sets(*o.deployer, slices.Concat(o.inlineValues(), key)) {
-		return file, line, true
-	}
-	for _, v := range slices.Backward(slices.Concat([]values{{File: o.helm.Chart.Path + "/values.yaml"}}, o.helm.Defaults, o.helm.Values)) {
-		if v.File != "" && slices.ContainsFunc(o.builder.documentsIn(v.File), func(d manifest.Document) bool { return sets(d, key) }) {
-			break
+		for _, d := range o.documentsOf(v) {
+			if _, depth := follow(d.Object.Object, key); depth == len(key) {
+				file, line = v.locate(d, slices.Concat(key, rest))
+				return file, line, true
+			}
 		}
 	}
-	return file, line, ok
+	return "", 0, false
+}
+
+func (o *templateOrigin) documentsOf(v values) (documents []manifest.Document) {
+	switch {
+	case v.Key != "":
+	case v.File != "":
+		documents = o.builder.documentsIn(v.File)
+	case v.holder != nil:
+		documents, _ = manifest.ReadBytes("", []byte(v.Text), manifest.Options{Unchecked: true})
+	}
+	return documents
+}
+
+// locate returns the place of a key of d, which is what v holds.
+func (v values) locate(d manifest.Document, key []string) (string, int) {
+	switch {
+	case v.holder == nil:
+		return d.Locate(key...)
+	case v.isObject:
+		return v.holder.Locate(slices.Concat(v.field, key)...)
+	}
+	return v.holder.Locate(v.field...)
 }

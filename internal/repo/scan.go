@@ -2,6 +2,7 @@ package repo
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -23,9 +24,6 @@ import (
 	"github.com/kedahealth/kedahealth/internal/tree"
 )
 
-// maxScannedSize bounds the files that are parsed in search of deployers. A build may read larger ones.
-const maxScannedSize = 4 << 20
-
 // survey is what can be told of a repository without building anything.
 type survey struct {
 	files   files
@@ -40,6 +38,8 @@ type survey struct {
 	uses     []sourceUse
 	// gitURLs has the addresses of the GitRepositories, by name.
 	gitURLs map[string][]string
+	// inflated has the helmCharts of all kustomizations.
+	inflated []inflatedChart
 	// kedaCharts are the charts with a template that mentions KEDA.
 	kedaCharts []string
 }
@@ -62,7 +62,7 @@ type kustomizationFile struct {
 func mentionsKEDA(text []byte) bool { return containsAll(text, keda.Group+"/", "kind") }
 
 func mentionsDeployer(text []byte) bool {
-	return containsAll(text, "toolkit.fluxcd.io/") || containsAll(text, gitops.Application.Group+"/", "Application")
+	return containsAll(text, ".fluxcd.io/") || containsAll(text, gitops.Application.Group+"/", "Application")
 }
 
 func surveyOf(ctx context.Context, f files, exclude []string, charts *charts) (*survey, error) {
@@ -124,7 +124,7 @@ func (s *survey) addManifest(name string, inChart bool) {
 	if !containsAll(text, "apiVersion", "kind") && !m.mentionsKEDA {
 		return
 	}
-	if len(text) <= maxScannedSize && (mentionsDeployer(text) || bytes.Contains(text, []byte("ConfigMap")) || bytes.Contains(text, []byte("Secret"))) {
+	if len(text) <= maxPeekSize && (mentionsDeployer(text) || bytes.Contains(text, []byte("ConfigMap")) || bytes.Contains(text, []byte("Secret"))) {
 		documents, err := manifest.ReadBytes(name, text, manifest.Options{Unchecked: true})
 		for _, d := range documents {
 			s.addObject(d.Object, name, m)
@@ -143,12 +143,12 @@ var brokenDeployer = regexp.MustCompile(`(?m)^kind: *(Kustomization|HelmRelease|
 
 func (s *survey) addObject(u *unstructured.Unstructured, file string, m *manifestFile) {
 	ref, spec := object.RefOf(u), tree.Of(u).At("spec")
+	for _, key := range suppliedBy(u) {
+		s.declared[key] = append(s.declared[key], file)
+	}
 	switch kind := ref.GroupKind(); {
-	case isSupplied(ref):
-		s.declared[kindAndName(ref)] = append(s.declared[kindAndName(ref)], file)
-		if ref.Kind == gitRepository {
-			s.gitURLs[ref.Name] = append(s.gitURLs[ref.Name], normalURL(spec.At("url").Text()))
-		}
+	case ref.Group == sourceGroup && ref.Kind == gitRepository:
+		s.gitURLs[ref.Name] = append(s.gitURLs[ref.Name], normalURL(spec.At("url").Text()))
 	case !isDeployer(u):
 	case kind == gitops.Kustomization || kind == gitops.HelmRelease:
 		m.deploysFolder, m.deploysChart = m.deploysFolder || kind == gitops.Kustomization, m.deploysChart || kind == gitops.HelmRelease
@@ -198,8 +198,8 @@ func isDeployer(u *unstructured.Unstructured) bool {
 func (s *survey) addKustomization(file string) {
 	dir := path.Dir(file)
 	k := &kustomizationFile{file: file}
-	documents, _ := s.files.documents(file, manifest.Options{Unchecked: true})
-	if len(documents) > 0 && (isDeployer(documents[0].Object) || isSupplied(object.RefOf(documents[0].Object))) {
+	documents := s.files.peek(file)
+	if len(documents) > 0 && (isDeployer(documents[0].Object) || len(suppliedBy(documents[0].Object)) > 0) {
 		s.addManifest(file, false) // Flux's kind of Kustomization
 		return
 	}
@@ -217,6 +217,10 @@ func (s *survey) addKustomization(file string) {
 			"configurations", "crds", "openapi", "configMapGenerator", "secretGenerator", "helmCharts":
 			k.inputs = append(k.inputs, pathsIn(dir, content.At(key))...)
 		}
+	}
+	for _, c := range content.At("helmCharts").List() {
+		home := path.Join(dir, cmp.Or(content.At("helmGlobals", "chartHome").Text(), "charts"))
+		s.inflated = append(s.inflated, inflatedChart{file, home, c.At("name").Text(), c.At("version").Text()})
 	}
 	for key, kind := range map[string]schema.GroupKind{"configMapGenerator": object.ConfigMap, "secretGenerator": object.Secret} {
 		for _, generator := range content.At(key).List() {

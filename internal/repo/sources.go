@@ -9,6 +9,7 @@ import (
 )
 
 const (
+	sourceGroup   = "source.toolkit.fluxcd.io"
 	gitRepository = "GitRepository"
 	// bootstrapSource is the name that `flux bootstrap` and the Flux Operator give to the repository that they sync.
 	bootstrapSource = "flux-system"
@@ -103,4 +104,13 @@ func (id identity) has(url, dir string) bool {
 // hasUndeclared is has for a GitRepository that the repository does not declare.
 func (id identity) hasUndeclared(name, dir string) bool {
 	return id.sources[name] || id.files.exists(dir) || path.Dir(dir) != "." && id.files.exists(path.Dir(dir))
+}
+
+// isOwn tells whether a use that the survey found is of this repository.
+func (l *loading) isOwn(use sourceUse) bool {
+	urls := l.gitURLs[use.source]
+	if use.source == "" {
+		urls = []string{use.url}
+	}
+	return len(urls) == 0 || slices.ContainsFunc(urls, func(url string) bool { return slices.Contains(l.identity.urls, url) })
 }

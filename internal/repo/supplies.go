@@ -6,8 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/kedahealth/kedahealth/internal/manifest"
 	"github.com/kedahealth/kedahealth/internal/object"
+	"github.com/kedahealth/kedahealth/internal/tree"
 )
 
 // errLater puts a deploy off until others are built, one of which may supply what it refers to.
@@ -21,8 +24,17 @@ type supplied struct {
 	by *node
 }
 
-func isSupplied(ref object.Ref) bool {
-	return ref.GroupKind() == object.ConfigMap || ref.GroupKind() == object.Secret || ref.Group == "source.toolkit.fluxcd.io"
+// suppliedBy returns the kinds and names under which a deployer may refer to u.
+func suppliedBy(u *unstructured.Unstructured) (refs []object.Ref) {
+	switch ref := kindAndName(object.RefOf(u)); {
+	case ref.GroupKind() == object.ConfigMap || ref.GroupKind() == object.Secret || ref.Group == sourceGroup:
+		refs = append(refs, ref)
+	case ref.GroupKind() == artifactGenerator:
+		for _, artifact := range tree.Of(u).At("spec", "artifacts").List() {
+			refs = append(refs, object.Ref{Group: sourceGroup, Kind: externalArtifact, Name: artifact.At("name").Text()})
+		}
+	}
+	return refs
 }
 
 // find returns the object that n refers to, or nil if the repository does not tell. It looks
@@ -46,7 +58,7 @@ func (l *loading) find(n *node, ref object.Ref) (*manifest.Document, error) {
 	for _, file := range l.declared[key] {
 		for _, d := range l.builder.documentsIn(file) {
 			isBuilt := slices.ContainsFunc(l.supplies[key], func(s supplied) bool { return s.File == file })
-			if !isBuilt && kindAndName(object.RefOf(d.Object)) == key {
+			if !isBuilt && slices.Contains(suppliedBy(d.Object), key) {
 				candidates = append(candidates, supplied{Document: d, namespace: d.Object.GetNamespace()})
 			}
 		}
