@@ -3,7 +3,11 @@ package page
 
 import (
 	"embed"
+	"encoding/json"
 	"net/http"
+	"strings"
+
+	"github.com/kedahealth/kedahealth/internal/keda"
 )
 
 //go:embed index.html assets
@@ -24,4 +28,21 @@ func Register(mux *http.ServeMux) {
 	}
 	mux.HandleFunc("GET /{$}", serve)
 	mux.HandleFunc("GET /assets/{file}", serve)
+	mux.HandleFunc("GET /assets/kinds.json", func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Type", "application/json")
+		_ = json.NewEncoder(w).Encode(kindNames()) // it fails only when the client has gone
+	})
+}
+
+// kindNames lets the page's filters take every spelling of a kind that the API takes.
+func kindNames() map[string]string {
+	names := map[string]string{}
+	for _, kind := range keda.Kinds() {
+		for _, name := range append([]string{strings.ToLower(kind.Kind), kind.Resource}, kind.ShortNames...) {
+			for _, qualifier := range []string{"", "." + kind.Group, "." + kind.Version + "." + kind.Group} {
+				names[name+qualifier] = kind.Kind
+			}
+		}
+	}
+	return names
 }

@@ -12,19 +12,19 @@ export const token = {
 };
 
 // pathOf gives an object's address below api/v1/status, which is also its identity on the page.
-export function pathOf({ kind, namespace, name }) {
+export function pathOf({ cluster, kind, namespace, name }) {
   const segments = [...(namespace ? ["namespaces", namespace] : []), `${kind.toLowerCase()}s`, name];
-  return segments.map(encodeURIComponent).join("/");
+  return segments.map(encodeURIComponent).join("/") + (cluster ? `?cluster=${encodeURIComponent(cluster)}` : "");
 }
 
-function request(path, signal) {
+function request(path, signal = AbortSignal.timeout(SILENCE_MS)) {
   const headers = token.get() ? { Authorization: `Bearer ${token.get()}` } : {};
   return fetch(`api/v1/${path}`, { headers, signal, cache: "no-store" });
 }
 
 export async function getJSON(path) {
   const response = await request(path);
-  return response.json();
+  return { code: response.status, ...(await response.json()) };
 }
 
 // follow streams changes until `stop` is aborted, and reconnects by itself.

@@ -5,13 +5,15 @@ export const byId = (id) => document.getElementById(id);
 export function el(tag, attributes = {}, ...children) {
   const node = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
-  node.append(...children.flat().filter(Boolean));
+  node.append(...children.flat(Infinity).filter(Boolean));
   return node;
 }
 
 export const badge = (state) => el("span", { class: "badge", "data-tone": state }, state);
 
 export const tag = (text, tone) => el("span", { class: "tag", "data-tone": tone }, text);
+
+export const plural = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
 
 export const number = (value) => value.toLocaleString("en");
 
@@ -25,9 +27,18 @@ export function duration(seconds) {
 
 const elapsed = (timestamp) => duration((Date.now() - Date.parse(timestamp)) / 1000);
 
+export const moment = (timestamp) => new Date(timestamp).toLocaleString();
+
 // age shows the time since a moment; refreshAges keeps every such element current.
-export const age = (timestamp) =>
-  el("time", { class: "age", datetime: timestamp, title: new Date(timestamp).toLocaleString() }, elapsed(timestamp));
+export const age = (timestamp) => el("time", { class: "age", datetime: timestamp, title: moment(timestamp) }, elapsed(timestamp));
+
+// timeInState does not pass the service's own age off as that of a state which it found already there.
+export const timeInState = ({ since, sinceAtLeast }) => [sinceAtLeast && "at least ", age(since)];
+
+export function show(node, text) {
+  setText(node, text);
+  node.hidden = !text;
+}
 
 export function refreshAges() {
   for (const node of document.querySelectorAll("time.age")) setText(node, elapsed(node.dateTime));
@@ -38,10 +49,25 @@ export function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }
 
-// replaceKeepingFocus swaps a container's children without throwing a keyboard user out of it.
-export function replaceKeepingFocus(container, children) {
-  if (children.length === container.children.length && children.every((child, i) => child === container.children[i])) return;
+// arrange gives a container these children. Those that it has already are left where they are if they
+// can be, because moving a node drops the selection in it, and a redrawn link gets the focus back.
+export function arrange(container, children) {
   const focused = container.contains(document.activeElement) && document.activeElement.dataset.object;
-  container.replaceChildren(...children);
+  const wanted = new Set(children);
+  for (const child of [...container.children]) if (!wanted.has(child)) child.remove();
+  children.forEach((child, i) => container.children[i] !== child && container.insertBefore(child, container.children[i] ?? null));
   if (focused) container.querySelector(`[data-object="${CSS.escape(focused)}"]`)?.focus({ preventScroll: true });
+}
+
+const drawnFrom = new WeakMap();
+
+// redraw arranges one child for each value, and draws only the values that are new.
+export function redraw(container, values, draw) {
+  const drawn = Map.groupBy(container.children, (child) => drawnFrom.get(child));
+  arrange(container, values.map((value) => {
+    const source = JSON.stringify(value);
+    const child = drawn.get(source)?.shift() ?? draw(value);
+    drawnFrom.set(child, source);
+    return child;
+  }));
 }

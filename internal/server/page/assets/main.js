@@ -1,17 +1,22 @@
 // Keeps a copy of the service's objects from its event stream, and wires the controls to the URL.
 
-import { follow, pathOf, token } from "./client.js";
-import { findingCard, refreshDetail, showDetail } from "./detail.js";
-import { byId, el, refreshAges, setText } from "./dom.js";
-import { entryOf, renderDeleted, renderObjects } from "./table.js";
-import { currentView, FILTERS, navigate } from "./view.js";
+import { follow, token } from "./client.js";
+import { refreshDetail, showDetail } from "./detail.js";
+import { byId, refreshAges, show } from "./dom.js";
+import { COUNTS, entryOf } from "./entries.js";
+import { showConnection, showStatus } from "./status.js";
+import { renderDeleted, renderObjects, renderOptions } from "./table.js";
+import { currentView, endSeries, FILTERS, FIRST_PAGE, navigate } from "./view.js";
 
 const RENDER_DELAY_MS = 150;
 const DELETIONS_KEPT = 1000;
 const THEMES = ["system", "light", "dark"];
 const THEME_KEY = "kedahealth.theme";
 
-const emptyCopy = () => ({ entries: new Map(), deletions: new Map(), loaded: false });
+// kindNames maps each name that the API takes for a kind to the kind.
+const kindNames = await fetch("assets/kinds.json").then((response) => response.json());
+
+const emptyCopy = () => ({ entries: new Map(), deletions: new Map(), clusters: [], loaded: false, partial: false });
 
 let shown = emptyCopy();
 let stream;
@@ -21,29 +26,17 @@ function render() {
   clearTimeout(renderTimer);
   renderTimer = undefined;
   const view = currentView();
-  renderObjects(shown.entries, view, shown.loaded);
-  renderDeleted(shown.deletions, view);
+  view.kind = view.kind.map((name) => kindNames[name.toLowerCase()] ?? name);
+  view.state = view.state.map((name) => COUNTS.find((state) => state.toLowerCase() === name.toLowerCase()) ?? name);
+  byId("cluster-filter").hidden = shown.clusters.length === 0;
+  renderOptions("cluster", shown.clusters, view.cluster);
+  renderObjects(shown, view);
+  renderDeleted(shown, view);
   refreshAges();
 }
 
 function renderSoon() {
   renderTimer ??= setTimeout(render, RENDER_DELAY_MS);
-}
-
-function showConnection(label, tone, banner = "") {
-  setText(byId("connection"), label);
-  byId("connection").dataset.tone = tone;
-  setText(byId("banner"), banner);
-  byId("banner").hidden = !banner;
-}
-
-function showStatus({ source, stale, staleSince, staleReason, warnings = [], findings = [] }) {
-  if (stale) showConnection("Stale", "warning", `This data is stale since ${new Date(staleSince).toLocaleTimeString()}: ${staleReason}.`);
-  else showConnection({ files: "From files", demo: "Demo recording" }[source] ?? "Live", "Healthy");
-  byId("warnings").replaceChildren(...warnings.map((warning) => el("li", {}, warning)));
-  byId("warnings").hidden = warnings.length === 0;
-  byId("installation").replaceChildren(...findings.map(findingCard));
-  byId("installation").hidden = findings.length === 0;
 }
 
 function showSignIn(visible, error = "") {
@@ -54,13 +47,13 @@ function showSignIn(visible, error = "") {
   if (visible) byId("token").focus();
 }
 
-function connect() {
+// connect follows the objects that a selector leaves: only the service knows their labels.
+function connect(labelSelector) {
   stream?.controller.abort();
-  const { labelSelector } = currentView();
-  stream = { controller: new AbortController(), labelSelector };
+  stream = { controller: new AbortController(), asked: currentView().labelSelector };
   // Each connection starts with every object. The old copy stays on screen until that is complete.
   let copy;
-  const changed = (path) => {
+  const changed = ({ path }) => {
     if (copy !== shown) return;
     renderSoon();
     if (path === currentView().object) refreshDetail();
@@ -74,25 +67,23 @@ function connect() {
       for (const entry of items.map(entryOf)) {
         copy.entries.set(entry.path, entry);
         copy.deletions.delete(entry.path);
-        changed(entry.path);
+        changed(entry);
       }
     },
     remove({ items }) {
-      for (const item of items) {
-        const path = pathOf(item);
-        copy.entries.delete(path);
-        if (item.deletedAt) copy.deletions.set(path, item);
+      for (const entry of items.map(entryOf)) {
+        copy.entries.delete(entry.path);
+        if (entry.item.deletedAt) copy.deletions.set(entry.path, entry);
         if (copy.deletions.size > DELETIONS_KEPT) copy.deletions.delete(copy.deletions.keys().next().value);
-        changed(path);
+        changed(entry);
       }
     },
     status(status) {
+      const { loading, warnings = [], clusters = [] } = status;
       showStatus(status);
-      if (copy !== shown) {
-        shown = copy;
-        shown.loaded = true;
-        render();
-      }
+      Object.assign(copy, { loaded: !loading, partial: warnings.length > 0 || clusters.some((cluster) => cluster.loading), clusters: clusters.map(({ name }) => name) });
+      if (copy.loaded) shown = copy;
+      render();
       refreshDetail();
     },
     lost(problem) {
@@ -100,7 +91,11 @@ function connect() {
       refreshDetail();
     },
     refused(code, problem) {
-      shown = { ...emptyCopy(), loaded: true };
+      if (code === 400 && labelSelector) {
+        show(byId("filter-error"), `"${labelSelector}" is not a label selector, so it is ignored. Write it like team=shop or tier in (web,api).`);
+        return connect("");
+      }
+      shown = { ...emptyCopy(), loaded: true, partial: true };
       render();
       if (code !== 401) return showConnection("Not connected", "error", problem);
       const error = token.get() ? problem : "";
@@ -112,13 +107,18 @@ function connect() {
   });
 }
 
+function connectAfresh() {
+  show(byId("filter-error"), "");
+  connect(currentView().labelSelector);
+}
+
 function applyURL() {
   const view = currentView();
   for (const name of ["q", "labelSelector"]) {
     const input = byId("filters").elements[name];
     if (input.value !== view[name]) input.value = view[name];
   }
-  if (stream?.labelSelector !== view.labelSelector) connect();
+  if (stream?.asked !== view.labelSelector) connectAfresh();
   render();
   showDetail(view.object);
 }
@@ -149,12 +149,14 @@ function handleShortcut(event) {
 }
 
 byId("filters").addEventListener("input", ({ target }) => {
-  if (target.name === "q") navigate({ q: target.value, page: "" }, { replace: true });
+  if (target.name === "q") navigate({ q: target.value, ...FIRST_PAGE }, "search");
 });
 byId("filters").addEventListener("change", ({ target }) => {
-  if (target.name !== "q") navigate({ [target.name]: target.value.trim(), page: "" });
+  if (target.name === "q") endSeries();
+  else navigate({ [target.name]: target.value.trim(), ...FIRST_PAGE });
 });
-byId("clear").addEventListener("click", () => navigate(Object.fromEntries([...FILTERS, "page"].map((name) => [name, ""]))));
+byId("more-filters").addEventListener("click", ({ target }) => (target.ariaExpanded = target.ariaExpanded === "false"));
+byId("clear").addEventListener("click", () => navigate({ ...Object.fromEntries(FILTERS.map((name) => [name, ""])), ...FIRST_PAGE }));
 byId("rows").addEventListener("click", openClickedRow);
 byId("deleted-rows").addEventListener("click", openClickedRow);
 byId("theme").addEventListener("click", () => {
@@ -168,12 +170,12 @@ byId("sign-in").addEventListener("submit", (event) => {
   byId("token").value = "";
   if (!/^[!-~]+$/.test(value)) return showSignIn(true, "A token has only printable ASCII characters, and no spaces.");
   token.set(value);
-  connect();
+  connectAfresh();
   showDetail(currentView().object);
 });
 byId("sign-out").addEventListener("click", () => {
   token.forget();
-  connect();
+  connectAfresh();
 });
 addEventListener("keydown", handleShortcut);
 addEventListener("popstate", applyURL);

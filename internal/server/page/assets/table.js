@@ -1,133 +1,147 @@
 // The counts, the table of objects and the list of deleted ones.
 
-import { pathOf } from "./client.js";
-import { age, badge, byId, duration, el, number, replaceKeepingFocus, tag } from "./dom.js";
-import { navigate } from "./view.js";
+import { age, arrange, badge, byId, duration, el, number, plural, setText, show, tag, timeInState } from "./dom.js";
+import { COUNTS, FAULTY, inStates, inView, keepsBeingRecreated, worstFirst } from "./entries.js";
+import { FIRST_PAGE, navigate, urlWith } from "./view.js";
 
-const STATES = ["Failed", "Degraded", "Terminating", "Progressing", "Paused", "Healthy"];
 // Only one page of rows is ever in the document, which keeps it quick at any number of objects.
 const PAGE_SIZE = 100;
-const DELETED_SHOWN = 10;
+const DELETED_PAGE_SIZE = 10;
 
-// An object that looks fine but has a finding ranks with the states that need the same attention.
-const STATE_RANK = { Failed: 0, Degraded: 1, Terminating: 3, Progressing: 4, Paused: 6, Healthy: 7 };
-const SEVERITY_RANK = { error: 2, warning: 5, info: 7 };
+// renderObjects takes the copy of the service's objects. While that is partial, a count is only a lower bound.
+export function renderObjects({ entries, loaded, partial }, view) {
+  const all = [...entries.values()];
+  const selected = all.filter((entry) => inView(entry, view));
+  const counts = Map.groupBy(selected, ({ count }) => count);
+  renderCounts(counts, view.state, !loaded || partial);
+  for (const name of ["namespace", "kind"]) renderOptions(name, all.map(({ item }) => item[name]), view[name]);
 
-// entryOf wraps an item with what sorting and searching need, worked out once.
-export function entryOf(item) {
-  const findings = item.findings ?? [];
-  return {
-    item,
-    path: pathOf(item),
-    rank: Math.min(STATE_RANK[item.state], ...findings.map((finding) => SEVERITY_RANK[finding.severity])),
-    order: `${item.namespace ?? ""} ${item.name} ${item.kind}`,
-    text: [`${item.namespace ?? ""}/${item.name}`, item.reason, item.message, ...findings.map((finding) => finding.id)].join("\n").toLowerCase(),
-  };
-}
+  const matching = worstFirst(selected.filter((entry) => inStates(entry, view)));
+  const groups = Map.groupBy(matching, ({ group }) => group);
+  const shown = paginate(matching, PAGE_SIZE, byId("pager"), "page", view);
+  placeRows(byId("rows"), shown.flatMap((entry, i) => {
+    const members = entry.group ? groups.get(entry.group) : [entry];
+    entry.row ??= objectRow(entry);
+    entry.row.classList.toggle("grouped", members.length > 1);
+    return members.length > 1 && shown[i - 1]?.group !== entry.group ? [groupRow(members), entry.row] : entry.row;
+  }));
 
-const worstFirst = (a, b) => a.rank - b.rank || (a.order < b.order ? -1 : 1);
-
-const inScope = (item, view) => (!view.namespace || item.namespace === view.namespace) && (!view.kind || item.kind === view.kind);
-
-export function renderObjects(entries, view, loaded) {
-  const needle = view.q.trim().toLowerCase();
-  const states = view.state ? view.state.split(",") : [];
-  const counts = Object.fromEntries(STATES.map((state) => [state, 0]));
-  const namespaces = new Set();
-  const kinds = new Set();
-  const matching = [];
-  for (const entry of entries.values()) {
-    const { item } = entry;
-    if (item.namespace) namespaces.add(item.namespace);
-    kinds.add(item.kind);
-    if (!inScope(item, view) || !entry.text.includes(needle)) continue;
-    counts[item.state]++;
-    if (states.length === 0 || states.includes(item.state)) matching.push(entry);
-  }
-  renderCounts(counts, states);
-  renderOptions("namespace", namespaces, view.namespace);
-  renderOptions("kind", kinds, view.kind);
-  renderPage(matching.sort(worstFirst), view);
-
-  byId("empty").hidden = matching.length > 0;
-  byId("empty").textContent = !loaded ? "Loading…" : entries.size > 0 || view.labelSelector ? "No object matches these filters." : "There are no KEDA objects to show.";
-  const broken = counts.Failed + counts.Degraded;
+  show(byId("empty"), matching.length > 0 ? "" : whyEmpty(entries.size > 0 || view.labelSelector, loaded, partial));
+  const broken = ["Failed", "Degraded", FAULTY].reduce((sum, count) => sum + (counts.get(count)?.length ?? 0), 0);
   document.title = broken > 0 ? `(${broken}) kedahealth` : "kedahealth";
 }
 
-function renderCounts(counts, selected) {
+function whyEmpty(filtered, loaded, partial) {
+  if (!loaded) return "Loading…";
+  if (filtered) return "No object matches these filters.";
+  return partial ? "The service sees no KEDA objects, but it cannot see everything." : "There are no KEDA objects to show.";
+}
+
+function renderCounts(counts, selected, lowerBound) {
   const group = byId("counts");
   if (group.children.length === 0) {
-    group.append(...STATES.map((state) => el("button", { type: "button", class: "count", "data-tone": state }, el("b"), el("span", {}, state))));
+    const label = (name) => (name === FAULTY ? "Hidden fault" : name);
+    group.append(...COUNTS.map((name) => el("button", { type: "button", class: "count", "data-tone": name }, el("b"), el("span", {}, label(name)))));
   }
   for (const button of group.children) {
-    const state = button.dataset.tone;
-    const pressed = selected.includes(state);
-    button.firstChild.textContent = number(counts[state]);
-    button.classList.toggle("zero", counts[state] === 0);
+    const name = button.dataset.tone;
+    const count = counts.get(name)?.length ?? 0;
+    const pressed = selected.includes(name);
+    setText(button.firstChild, !lowerBound ? number(count) : count > 0 ? `${number(count)}+` : "?");
+    button.classList.toggle("zero", count === 0);
     button.setAttribute("aria-pressed", pressed);
-    button.onclick = () => navigate({ state: (pressed ? selected.filter((other) => other !== state) : [...selected, state]).join(","), page: "" });
+    button.onclick = () => navigate({ state: (pressed ? selected.filter((other) => other !== name) : [...selected, name]).join(","), ...FIRST_PAGE });
   }
 }
 
-function renderOptions(name, values, selected) {
+export function renderOptions(name, values, selection) {
   const select = byId("filters").elements[name];
-  const wanted = [...values.add("").add(selected)].sort();
-  if (wanted.join() !== [...select.options].map((option) => option.value).join() || select.length === 0) {
+  const selected = selection.join(",");
+  const wanted = [...new Set(["", selected, ...values.filter(Boolean)])].sort();
+  if (wanted.join("\n") !== [...select.options].map((option) => option.value).join("\n") || select.length === 0) {
     select.replaceChildren(...wanted.map((value) => el("option", { value }, value || "All")));
   }
   if (select.value !== selected) select.value = selected;
 }
 
-function renderPage(matching, view) {
-  const pages = Math.max(1, Math.ceil(matching.length / PAGE_SIZE));
-  const page = Math.min(pages, Math.max(1, Number.parseInt(view.page, 10) || 1));
-  const start = (page - 1) * PAGE_SIZE;
-  const shown = matching.slice(start, start + PAGE_SIZE);
-  replaceKeepingFocus(byId("rows"), shown.map((entry) => (entry.row ??= objectRow(entry))));
-
-  byId("range").textContent = shown.length > 0 ? `${number(start + 1)}–${number(start + shown.length)} of ${number(matching.length)}` : "";
-  for (const [id, target] of [["previous", page - 1], ["next", page + 1]]) {
+// paginate returns the entries of the page that the view names, and sets the pager up for it.
+function paginate(entries, size, pager, parameter, view) {
+  const pages = Math.max(1, Math.ceil(entries.length / size));
+  const page = Math.min(pages, Math.max(1, Number.parseInt(view[parameter], 10) || 1));
+  const start = (page - 1) * size;
+  const shown = entries.slice(start, start + size);
+  const [range, previous, next] = pager.children;
+  setText(range, shown.length > 0 ? `${number(start + 1)}–${number(start + shown.length)} of ${number(entries.length)}` : "");
+  for (const [button, target] of [[previous, page - 1], [next, page + 1]]) {
     const exists = target >= 1 && target <= pages;
-    byId(id).hidden = pages === 1;
-    byId(id).setAttribute("aria-disabled", !exists);
-    byId(id).onclick = () => exists && navigate({ page: target > 1 ? target : "" });
+    button.hidden = pages === 1;
+    button.setAttribute("aria-disabled", !exists);
+    button.onclick = () => {
+      if (!exists) return;
+      navigate({ [parameter]: target > 1 ? target : "" });
+      pager.parentElement.querySelector("tbody a").focus({ preventScroll: true });
+      pager.parentElement.scrollIntoView();
+    };
   }
+  return shown;
 }
 
-function objectCell(item) {
-  const path = pathOf(item);
-  const link = el("a", { href: `?${new URLSearchParams({ object: path })}`, "data-object": path }, item.name);
-  return el("td", {}, link, el("small", {}, item.kind));
+// placeRows also points each link at the present view, so that one opened in a new tab keeps the filters.
+function placeRows(body, rows) {
+  arrange(body, rows);
+  for (const link of body.querySelectorAll("a")) link.href = urlWith({ object: link.dataset.object });
 }
 
-function objectRow({ item }) {
-  const findings = item.findings ?? [];
-  const cause = findings.find((finding) => finding.severity !== "info") ?? item;
-  const tags = [...new Map(findings.map((finding) => [finding.id, finding.severity]))].map(([id, severity]) => tag(id, severity));
+const objectCell = ({ item, path }) => el("td", { class: "object" }, el("a", { "data-object": path }, item.name), el("small", {}, item.kind));
+
+const placeCell = ({ cluster, namespace }) => el("td", { class: "place" }, namespace ?? "—", cluster && el("small", {}, cluster));
+
+function groupRow(members) {
+  const [{ cause }] = members;
+  const row = (members[0].groupRow ??= el("tr", { class: "group", "data-tone": cause.severity },
+    el("td", { colspan: 6 }, el("b"), tag(cause.id, cause.severity), el("small", {}, cause.message))));
+  setText(row.querySelector("b"), `${plural(members.length, "object")} with one cause`);
+  return row;
+}
+
+function objectRow(entry) {
+  const { item, cause, count } = entry;
+  const tags = [...new Map(item.findings.toReversed().map(({ id, severity }) => [id, severity]))].reverse().map(([id, severity]) => tag(id, severity));
+  const recreated = item.recreations > 0 && tag(`recreated ${item.recreations}×`, keepsBeingRecreated(item) ? "error" : "warning");
+  const why = cause?.message ?? (count === "Healthy" && item.scaling?.summary ? item.scaling.summary : item.message);
   return el("tr", {},
-    el("td", {}, badge(item.state)),
-    objectCell(item),
-    el("td", {}, item.namespace ?? "—"),
-    el("td", {}, item.reason, tags, item.recreations > 0 && tag(`recreated ${item.recreations}×`, "warning"), el("small", {}, cause.message)),
-    el("td", { class: "number muted" }, age(item.since)));
+    el("td", { class: "state" }, stateBadge(item, count)),
+    objectCell(entry),
+    placeCell(item),
+    el("td", { class: "why" }, item.reason, tags, recreated, el("small", cause ? { class: "cause" } : {}, why)),
+    el("td", { class: "number replicas" }, item.scaling && replicas(item.scaling)),
+    el("td", { class: "number muted since" }, timeInState(item)));
 }
 
-const deletedRows = new WeakMap();
-
-// renderDeleted takes the deletions oldest first, and shows the latest.
-export function renderDeleted(deletions, view) {
-  const shown = [...deletions.values()].filter((item) => inScope(item, view)).slice(-DELETED_SHOWN).reverse();
-  byId("deleted").hidden = shown.length === 0;
-  for (const item of shown) {
-    if (deletedRows.has(item)) continue;
-    deletedRows.set(item, el("tr", {},
-      objectCell(item),
-      el("td", {}, item.namespace ?? "—"),
-      el("td", {}, badge(item.state)),
-      el("td", { class: "number" }, duration(item.lifetimeSeconds)),
-      el("td", { class: "number" }, `${item.recreations ?? 0}×`),
-      el("td", { class: "number muted" }, age(item.deletedAt))));
+export function stateBadge({ state }, count) {
+  const node = badge(state);
+  if (count === FAULTY) {
+    node.dataset.tone = FAULTY;
+    node.textContent = `Says ${state}`;
   }
-  replaceKeepingFocus(byId("deleted-rows"), shown.map((item) => deletedRows.get(item)));
+  return node;
+}
+
+function replicas({ replicas: set, available = set, wanted = set, limitedBy }) {
+  const text = [available, wanted].map((count) => (count === undefined ? "?" : number(count))).join(" / ");
+  return [el("span", available < wanted ? { class: "short" } : {}, text), limitedBy && el("small", {}, limitedBy)];
+}
+
+// renderDeleted takes the deletions oldest first, and shows the latest first.
+export function renderDeleted({ deletions }, view) {
+  const matching = [...deletions.values()].filter((entry) => inView(entry, view) && inStates(entry, view)).reverse();
+  byId("deleted").hidden = matching.length === 0;
+  const shown = paginate(matching, DELETED_PAGE_SIZE, byId("deleted-pager"), "deletedPage", view);
+  placeRows(byId("deleted-rows"), shown.map((entry) => (entry.row ??= el("tr", {},
+    objectCell(entry),
+    placeCell(entry.item),
+    el("td", {}, badge(entry.item.state)),
+    el("td", { class: "number" }, duration(entry.item.lifetimeSeconds)),
+    el("td", { class: "number" }, `${entry.item.recreations ?? 0}×`),
+    el("td", { class: "number muted" }, age(entry.item.deletedAt))))));
 }

@@ -1,10 +1,15 @@
-// The filters, the page number and the open object live in the URL, so that any view can be shared.
+// The filters, the page numbers and the open object live in the URL, so that any view can be shared.
 
-export const FILTERS = ["q", "namespace", "kind", "state", "labelSelector"];
+// The API takes each of these repeated, or as a list with commas.
+const LISTS = ["cluster", "namespace", "kind", "state"];
+export const FILTERS = ["q", ...LISTS, "cause", "labelSelector"];
+export const FIRST_PAGE = { page: "", deletedPage: "" };
 
 export function currentView() {
   const params = new URLSearchParams(location.search);
-  return Object.fromEntries([...FILTERS, "page", "object"].map((name) => [name, params.get(name) ?? ""]));
+  const view = Object.fromEntries([...FILTERS, "page", "deletedPage", "object"].map((name) => [name, params.get(name) ?? ""]));
+  for (const name of LISTS) view[name] = params.getAll(name).flatMap((list) => list.split(",")).filter(Boolean);
+  return view;
 }
 
 export function urlWith(changes) {
@@ -16,8 +21,12 @@ export function urlWith(changes) {
   return url;
 }
 
-// navigate changes the URL and announces it as the Back button would.
-export function navigate(changes, { replace = false } = {}) {
-  history[replace ? "replaceState" : "pushState"](null, "", urlWith(changes));
+// navigate changes the URL and announces it as the Back button would. Steps of one series in a row,
+// such as the keys of a search, share one entry of the history.
+export function navigate(changes, series = null) {
+  history[series && history.state === series ? "replaceState" : "pushState"](series, "", urlWith(changes));
   dispatchEvent(new PopStateEvent("popstate"));
 }
+
+// endSeries makes the next step start an entry of its own.
+export const endSeries = () => history.replaceState(null, "");

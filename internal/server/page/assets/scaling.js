@@ -1,0 +1,48 @@
+// The replica count in the detail view: what each trigger asks for, what limits it, and how it has moved.
+
+import { el, moment, number } from "./dom.js";
+
+const LIMITS = {
+  minimum: "Its minimum", maximum: "Its maximum", tolerance: "The HPA's tolerance", stabilization: "The stabilization window",
+  policy: "A scaling policy", cooldown: "The cooldown period", activation: "The activation threshold", paused: "A pause", fallback: "Fallback",
+};
+
+const known = (value) => (value === undefined ? "unknown" : number(value));
+
+export const facts = (pairs) =>
+  el("dl", { class: "facts" }, pairs.filter(Boolean).map(([name, value]) => el("div", {}, el("dt", {}, name), el("dd", {}, value))));
+
+export const scalingView = ({ summary, replicas, available, wanted, min, max, limitedBy, until, metrics }) => [
+  el("p", {}, summary),
+  facts([
+    ["Set to", known(replicas)], available !== undefined && ["Available", number(available)], ["Wanted", known(wanted)],
+    ["Bounds", `${number(min)} to ${number(max)}`], limitedBy && ["Limited by", LIMITS[limitedBy] ?? limitedBy], until && ["Until", moment(until)],
+  ]),
+  metrics && el("table", { class: "triggers" },
+    el("thead", {}, el("tr", {}, el("th", {}, "Trigger"), ["Value", "Target", "Wants"].map((title) => el("th", { class: "number" }, title)))),
+    el("tbody", {}, metrics.map(({ trigger, value, target, wants }) =>
+      el("tr", {}, el("td", {}, trigger), [value, target, wants].map((cell) => el("td", { class: "number" }, known(cell))))))),
+];
+
+function shape(name, attributes, ...children) {
+  const node = document.createElementNS("http://www.w3.org/2000/svg", name);
+  for (const [attribute, value] of Object.entries(attributes)) node.setAttribute(attribute, value);
+  node.append(...children);
+  return node;
+}
+
+// plot draws the count as steps, from the first entry of the history that has one until a moment.
+export function plot(steps, end) {
+  const [width, height] = [600, 72];
+  const start = Date.parse(steps[0].time);
+  const peak = Math.max(1, ...steps.map(({ replicas }) => replicas));
+  const x = (time) => Math.min(width, (width * (Date.parse(time) - start)) / Math.max(1, end - start));
+  const y = (replicas) => height - (height * replicas) / peak;
+  const line = `M0 ${y(steps[0].replicas)}${steps.map(({ time, replicas }) => `H${x(time)}V${y(replicas)}`).join("")}H${width}`;
+  const label = `Replicas over time: ${steps.map(({ replicas }) => replicas).join(", ")}`;
+  return el("figure", { class: "plot" },
+    el("div", { class: "scale" }, el("span", {}, number(peak)), el("span", {}, "0")),
+    shape("svg", { viewBox: `0 0 ${width} ${height}`, preserveAspectRatio: "none", role: "img", "aria-label": label },
+      shape("path", { class: "area", d: `${line}V${height}H0Z` }), shape("path", { class: "line", d: line })),
+    el("figcaption", {}, el("span", {}, moment(start)), el("span", {}, "now")));
+}
