@@ -18,12 +18,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kedahealth/kedahealth/health"
+	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/explain"
 	"github.com/kedahealth/kedahealth/internal/manifest"
 	"github.com/kedahealth/kedahealth/internal/monitor"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/server"
-	"github.com/kedahealth/kedahealth/internal/server/auth"
 )
 
 // authMode is a value of --auth. It is empty when the flag is not given.
@@ -34,13 +34,8 @@ const (
 	authNone       authMode = "none"
 )
 
-const (
-	certificateRefresh = time.Minute
-	// reviewLifetime is how long a revoked token or role can go unnoticed.
-	reviewLifetime = 10 * time.Second
-	// gcPercent is below Go's default because most of the heap is text, which costs the collector little.
-	gcPercent = 50
-)
+// gcPercent is below Go's default because most of the heap is text, which costs the collector little.
+const gcPercent = 50
 
 type serveOptions struct {
 	streams
@@ -50,6 +45,7 @@ type serveOptions struct {
 	listen, basePath  string
 	certFile, keyFile string
 	auth              authMode
+	authContexts      []string
 
 	selector       string
 	files          []string
@@ -67,6 +63,7 @@ under /api/v1 (see /openapi.json), a gate for pipelines at /api/v1/gate, and /me
 It covers every namespace unless --namespace is given, and only reads from the cluster.`,
 		Example: `  kedahealth serve --demo
   kedahealth serve -n shop -n billing
+  kedahealth serve --contexts hub,'prod-*'
   kedahealth serve --listen :8443 --auth kubernetes --tls-cert-file tls.crt --tls-key-file tls.key
   kubectl get scaledobjects -A -o yaml | kedahealth serve -f -`,
 		Args: func(_ *cobra.Command, args []string) error { return o.validate(args) },
@@ -76,6 +73,7 @@ It covers every namespace unless --namespace is given, and only reads from the c
 	flags.StringVar(&o.listen, "listen", "127.0.0.1:8080", "Address to listen on; beyond loopback, --auth must be given")
 	flags.StringVar(&o.basePath, "base-path", "", "Serve under this prefix too, such as /kedahealth")
 	addChoiceFlag(cmd, &o.auth, "auth", "", "How callers are checked", authKubernetes, authNone)
+	flags.StringSliceVar(&o.authContexts, "auth-contexts", nil, "With several clusters, those that callers' tokens are sent to: `names` or globs among --contexts")
 	flags.StringVar(&o.certFile, "tls-cert-file", "", "PEM certificate to serve HTTPS with; a renewal needs no restart")
 	flags.StringVar(&o.keyFile, "tls-key-file", "", "PEM private key of the certificate")
 
@@ -89,6 +87,7 @@ It covers every namespace unless --namespace is given, and only reads from the c
 	addReleaseFlag(cmd, &o.monitor.KEDA.Release, "KEDA `release`, such as 2.17, if it cannot be detected")
 	addPolicyFlags(cmd, &o.monitor.Policy)
 	o.addFlags(cmd)
+	o.addContextsFlag(cmd)
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("namespace", o.completeNamespaces))
 	return cmd
 }
@@ -110,6 +109,10 @@ func (o *serveOptions) validate(args []string) error {
 		return usagef("--complete describes the files of -f")
 	case o.auth == authKubernetes && (o.demo || len(o.files) > 0):
 		return usagef("--auth=kubernetes needs a cluster, and -f and --demo contact none")
+	case len(o.contexts) > 0 && (o.demo || len(o.files) > 0):
+		return usagef("--contexts names clusters, and -f and --demo contact none")
+	case len(o.authContexts) > 0 && o.auth != authKubernetes:
+		return usagef("--auth-contexts goes with --auth=kubernetes")
 	}
 	if o.basePath, err = server.CleanBasePath(o.basePath); err != nil {
 		return usagef("--base-path %w", err)
@@ -132,21 +135,15 @@ func (o *serveOptions) run(ctx context.Context) (err error) {
 	scheme := "http"
 	if o.certFile != "" {
 		scheme = "https"
-		if options.TLS, err = server.NewTLSConfig(o.certFile, o.keyFile, certificateRefresh, log); err != nil {
+		if options.TLS, err = server.NewTLSConfig(ctx, o.certFile, o.keyFile, log); err != nil {
 			return err
 		}
 	}
-	if options.Monitor, err = o.newMonitor(log); err != nil {
+	if options.Monitors, err = o.newMonitors(log); err != nil {
 		return err
 	}
-	if o.auth == authKubernetes {
-		config, err := o.restConfig()
-		if err != nil {
-			return err
-		}
-		if options.Reviewer, err = auth.NewReviewer(config, reviewLifetime); err != nil {
-			return err
-		}
+	if options.TokensGoTo, err = o.tokenRecipients(options.Monitors); err != nil {
+		return err
 	}
 
 	if os.Getenv("GOGC") == "" {
@@ -156,24 +153,50 @@ func (o *serveOptions) run(ctx context.Context) (err error) {
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
-	log.Info("Serving", "url", fmt.Sprintf("%s://%s%s/", scheme, listener.Addr(), o.basePath), "source", options.Monitor.Source().Origin)
+	log.Info("Serving", "url", fmt.Sprintf("%s://%s%s/", scheme, listener.Addr(), o.basePath), "source", options.Monitors[0].Source().Origin)
 	return server.Run(ctx, listener, options)
 }
 
-func (o *serveOptions) newMonitor(log *slog.Logger) (*monitor.Monitor, error) {
+func (o *serveOptions) newMonitors(log *slog.Logger) ([]*monitor.Monitor, error) {
 	o.monitor.Log = log
+	only := func(m *monitor.Monitor, err error) ([]*monitor.Monitor, error) { return []*monitor.Monitor{m}, err }
 	if o.demo {
-		return monitor.ForDemo(time.Second, o.monitor)
+		return only(monitor.ForDemo(time.Second, o.monitor))
 	}
 	if len(o.files) > 0 {
 		defer debug.FreeOSMemory() // the parsed files are many times the size of what is kept of them
-		return o.filesMonitor()
+		return only(o.filesMonitor())
 	}
-	client, err := o.client()
+	fleet, err := o.fleet()
 	if err != nil {
 		return nil, err
 	}
-	return monitor.ForCluster(client, o.monitor), nil
+	var monitors []*monitor.Monitor
+	for _, client := range fleet.Clients {
+		monitors = append(monitors, monitor.ForCluster(client, o.monitor))
+	}
+	return monitors, nil
+}
+
+// tokenRecipients never picks among several clusters by itself: each that gets a token could replay it to the others.
+func (o *serveOptions) tokenRecipients(monitors []*monitor.Monitor) ([]*monitor.Monitor, error) {
+	switch {
+	case o.auth != authKubernetes:
+		return nil, nil
+	case len(monitors) == 1:
+		return monitors, nil
+	case len(o.authContexts) == 0:
+		return nil, usagef("with several clusters, --auth-contexts must name those that callers' tokens are sent to")
+	}
+	watched := make([]string, len(monitors))
+	for i, m := range monitors {
+		watched[i] = m.Label
+	}
+	chosen, err := cluster.MatchContexts(o.authContexts, watched)
+	if err != nil {
+		return nil, usagef("--auth-contexts must be among --contexts: %w", err)
+	}
+	return slices.DeleteFunc(slices.Clone(monitors), func(m *monitor.Monitor) bool { return !slices.Contains(chosen, m.Label) }), nil
 }
 
 func (o *serveOptions) filesMonitor() (*monitor.Monitor, error) {

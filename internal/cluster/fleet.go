@@ -87,7 +87,7 @@ func (k *Kubeconfig) Fleet() (*Fleet, error) {
 		return &Fleet{[]*Client{client}, sync.OnceValue(func() []*Client { return k.connectAll(raw, others, plain) })}, nil
 	}
 
-	names, err := matching(k.Contexts, all)
+	names, err := MatchContexts(k.Contexts, all)
 	if err != nil {
 		return nil, err
 	}
@@ -162,8 +162,8 @@ type failingTransport struct{ cause error }
 
 func (t failingTransport) RoundTrip(*http.Request) (*http.Response, error) { return nil, t.cause }
 
-// matching returns the names that a pattern matches. Every pattern must match one.
-func matching(patterns, names []string) ([]string, error) {
+// MatchContexts returns the names that a pattern matches. Every pattern must match one.
+func MatchContexts(patterns, names []string) ([]string, error) {
 	// The names that EKS and OpenShift give have slashes, at which path.Match would stop a star.
 	flat := strings.NewReplacer("/", "\x00")
 	var chosen []string

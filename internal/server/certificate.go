@@ -1,37 +1,27 @@
 package server
 
 import (
+	"context"
 	"crypto/tls"
 	"fmt"
 	"log/slog"
-	"sync"
-	"time"
+
+	"github.com/go-logr/logr"
+	"sigs.k8s.io/controller-runtime/pkg/certwatcher"
+	runtimelog "sigs.k8s.io/controller-runtime/pkg/log"
 )
 
-// NewTLSConfig serves a certificate from files, and reads them again when a handshake finds them older than
-// refresh, so that a renewal needs no restart.
-func NewTLSConfig(certFile, keyFile string, refresh time.Duration, log *slog.Logger) (*tls.Config, error) {
-	certificate, err := tls.LoadX509KeyPair(certFile, keyFile)
+// NewTLSConfig serves a certificate from files, and follows them until the context ends, so that a renewal needs no restart.
+func NewTLSConfig(ctx context.Context, certFile, keyFile string, log *slog.Logger) (*tls.Config, error) {
+	runtimelog.SetLogger(logr.FromSlogHandler(log.Handler())) // the watcher has no logger of its own
+	watcher, err := certwatcher.New(certFile, keyFile)
 	if err != nil {
 		return nil, fmt.Errorf("cannot use the certificate %s with the key %s: %w", certFile, keyFile, err)
 	}
-	var mu sync.Mutex
-	current, read := &certificate, time.Now()
-	return &tls.Config{
-		MinVersion: tls.VersionTLS12,
-		GetCertificate: func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-			mu.Lock()
-			defer mu.Unlock()
-			if time.Since(read) < refresh {
-				return current, nil
-			}
-			read = time.Now()
-			if renewed, err := tls.LoadX509KeyPair(certFile, keyFile); err == nil {
-				current = &renewed
-			} else {
-				log.Warn("Keeping the previous certificate", "error", err)
-			}
-			return current, nil
-		},
-	}, nil
+	go func() {
+		if err := watcher.Start(ctx); err != nil && ctx.Err() == nil {
+			log.Warn("A renewed certificate will not be noticed", "error", err)
+		}
+	}()
+	return &tls.Config{MinVersion: tls.VersionTLS12, GetCertificate: watcher.GetCertificate}, nil
 }

@@ -1,7 +1,7 @@
 // Package server is the status service. It joins its parts, each a package below this one, and owns the listener.
 //
-// A monitor writes verdicts and findings to its store.
-// The api, the metrics and the page only read that; auth decides how much of it a caller sees.
+// Each cluster's monitor writes verdicts and findings to its store.
+// The api, the metrics and the page only read those; auth decides how much of it a caller sees.
 package server
 
 import (
@@ -11,6 +11,8 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/net/netutil"
@@ -31,13 +33,18 @@ const (
 	idleTimeout     = 2 * time.Minute
 	shutdownTimeout = 10 * time.Second
 	heartbeat       = 10 * time.Second
+	// reviewAge is how long a revoked token or role can go unnoticed. A held request starts from
+	// fresher answers, so that with recheck it is under 20 seconds there.
+	reviewAge = 10 * time.Second
+	recheck   = 17 * time.Second
 )
 
 // Options configures a service.
 type Options struct {
-	Monitor *monitor.Monitor
-	// Reviewer is nil to let every caller see everything.
-	Reviewer *auth.Reviewer
+	// Monitors are in the order of their labels.
+	Monitors []*monitor.Monitor
+	// TokensGoTo lists the monitors whose clusters callers' tokens are sent to. With none, every caller sees everything.
+	TokensGoTo []*monitor.Monitor
 	// BasePath, from CleanBasePath, is a prefix under which every route is served as well.
 	BasePath string
 	// LocalHostsOnly refuses requests that name any host but this machine.
@@ -50,12 +57,15 @@ type Options struct {
 
 // Run serves until the context ends, and then lets the requests under way finish. It closes the listener.
 func Run(ctx context.Context, listener net.Listener, options Options) error {
+	clusters, err := clustersOf(options)
+	if err != nil {
+		return errors.Join(err, listener.Close())
+	}
 	group, ctx := errgroup.WithContext(ctx)
-
 	mux := http.NewServeMux()
 	page.Register(mux)
 	api.Register(mux, api.Options{
-		Store: options.Monitor.Store, Metrics: metrics.New(options.Version), Chain: options.Monitor.Chain, Reviewer: options.Reviewer,
+		Clusters: clusters, Metrics: metrics.New(options.Version), ReviewAge: reviewAge, Recheck: recheck,
 		Stopping: ctx.Done(), WriteTimeout: writeTimeout, Heartbeat: heartbeat, Log: options.Log,
 	})
 	server := &http.Server{
@@ -64,10 +74,14 @@ func Run(ctx context.Context, listener net.Listener, options Options) error {
 		ErrorLog: slog.NewLogLogger(options.Log.Handler(), slog.LevelWarn),
 	}
 
-	group.Go(func() error {
-		options.Monitor.Run(ctx)
-		return nil
-	})
+	var background sync.WaitGroup
+	defer background.Wait()
+	for i, m := range options.Monitors {
+		background.Go(func() { m.Run(ctx) })
+		if reviewer := clusters[i].Reviewer; reviewer != nil {
+			background.Go(func() { reviewer.WatchBindings(ctx, m.Client, options.Log) })
+		}
+	}
 	group.Go(func() error { return serve(server, netutil.LimitListener(listener, connectionLimit)) })
 	group.Go(func() error {
 		<-ctx.Done()
@@ -80,6 +94,20 @@ func Run(ctx context.Context, listener net.Listener, options Options) error {
 		return nil
 	})
 	return group.Wait()
+}
+
+func clustersOf(options Options) (_ []api.Cluster, err error) {
+	clusters := make([]api.Cluster, len(options.Monitors))
+	for i, m := range options.Monitors {
+		clusters[i] = api.Cluster{Name: m.Label, Store: m.Store, Chain: m.Chain, GetsTokens: slices.Contains(options.TokensGoTo, m)}
+		if len(options.TokensGoTo) == 0 {
+			continue
+		}
+		if clusters[i].Reviewer, err = auth.NewReviewer(m.Client.Config, reviewAge); err != nil {
+			return nil, m.Client.Labelled(err)
+		}
+	}
+	return clusters, nil
 }
 
 func serve(server *http.Server, listener net.Listener) (err error) {

@@ -22,13 +22,13 @@ import (
 	"github.com/kedahealth/kedahealth/internal/server/servertest"
 )
 
-func demo(t *testing.T) *monitor.Monitor {
+func demo(t *testing.T) []*monitor.Monitor {
 	t.Helper()
 	still, err := monitor.ForDemo(time.Hour, monitor.Options{})
 	if err != nil {
 		t.Fatal(err)
 	}
-	return still
+	return []*monitor.Monitor{still}
 }
 
 func TestCleanBasePath(t *testing.T) {
@@ -45,7 +45,7 @@ func TestCleanBasePath(t *testing.T) {
 }
 
 func TestEverythingIsAlsoUnderTheBasePath(t *testing.T) {
-	s := servertest.Start(t, server.Options{Monitor: demo(t), BasePath: "/tools/keda"})
+	s := servertest.Start(t, server.Options{Monitors: demo(t), BasePath: "/tools/keda"})
 	for _, prefix := range []string{"", "/tools/keda"} {
 		s.Await(t, prefix+"/api/v1/gate?namespace=shop", http.StatusOK)
 		s.Expect(t, prefix+"/metrics", http.StatusOK, "kedahealth_object_state")
@@ -61,7 +61,7 @@ func TestEverythingIsAlsoUnderTheBasePath(t *testing.T) {
 }
 
 func TestWithoutAuthItAnswersOnlyAsLocalhost(t *testing.T) {
-	s := servertest.Start(t, server.Options{Monitor: demo(t), LocalHostsOnly: true})
+	s := servertest.Start(t, server.Options{Monitors: demo(t), LocalHostsOnly: true})
 	for host, want := range map[string]int{"localhost:8080": 200, "[::1]:8080": 200, "127.0.0.1": 200, "site.example:8080": 421} {
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, s.URL+"/api/v1/status", nil)
 		if err != nil {
@@ -85,7 +85,7 @@ func TestShutdownEndsHeldRequestsInGoodOrder(t *testing.T) {
 	}
 	ctx, stop := context.WithCancel(t.Context())
 	stopped := make(chan error, 1)
-	options := server.Options{Monitor: demo(t), Log: slog.New(slog.DiscardHandler)}
+	options := server.Options{Monitors: demo(t), Log: slog.New(slog.DiscardHandler)}
 	go func() { stopped <- server.Run(ctx, listener, options) }()
 	stream := servertest.Client{URL: "http://" + listener.Addr().String()}.Watch(t, "")
 
@@ -110,16 +110,20 @@ func TestTLSPicksUpARenewal(t *testing.T) {
 		return roots
 	}
 	first := issue()
-	config, err := server.NewTLSConfig(certFile, keyFile, 0, slog.New(slog.DiscardHandler))
+	config, err := server.NewTLSConfig(t.Context(), certFile, keyFile, slog.New(slog.DiscardHandler))
 	if err != nil {
 		t.Fatal(err)
 	}
-	url := strings.Replace(servertest.Start(t, server.Options{Monitor: demo(t), TLS: config}).URL, "http", "https", 1)
+	url := strings.Replace(servertest.Start(t, server.Options{Monitors: demo(t), TLS: config}).URL, "http", "https", 1)
 	expectTrusted := func(roots *x509.CertPool) {
 		t.Helper()
 		transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots}, ForceAttemptHTTP2: true}
 		defer transport.CloseIdleConnections()
-		response, err := (&http.Client{Transport: transport}).Get(url + "/api/v1/watch")
+		client := &http.Client{Transport: transport}
+		response, err := client.Get(url + "/api/v1/watch")
+		for deadline := time.Now().Add(time.Minute); err != nil && time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+			response, err = client.Get(url + "/api/v1/watch")
+		}
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -8,7 +8,24 @@
   resources: [deployments, statefulsets]
   verbs: [list, watch]
 - apiGroups: [""]
-  resources: [events, services{{ if $rbac.readConfigMaps }}, configmaps{{ end }}{{ if or $rbac.readSecrets .root.Values.publish.enabled }}, secrets{{ end }}]
+  resources: [events, services, serviceaccounts{{ if $rbac.readConfigMaps }}, configmaps{{ end }}{{ if or $rbac.readSecrets .root.Values.publish.enabled }}, secrets{{ end }}]
+  verbs: [list, watch]
+# Why Pods do not arrive. Only those of a workload that is short of them are read.
+- apiGroups: [""]
+  resources: [pods]
+  verbs: [list]
+- apiGroups: [apps]
+  resources: [replicasets]
+  verbs: [list]
+- apiGroups: [batch]
+  resources: [jobs]
+  verbs: [list, watch]
+# Whether requests bypass the HTTP add-on.
+- apiGroups: [networking.k8s.io]
+  resources: [ingresses]
+  verbs: [list, watch]
+- apiGroups: [gateway.networking.k8s.io]
+  resources: [httproutes]
   verbs: [list, watch]
 # A probe reads a trigger as the HPA does.
 - apiGroups: [external.metrics.k8s.io]
@@ -23,6 +40,9 @@
   verbs: [list, watch]
 - apiGroups: [helm.toolkit.fluxcd.io]
   resources: [helmreleases]
+  verbs: [list, watch]
+- apiGroups: [source.toolkit.fluxcd.io]
+  resources: [gitrepositories, ocirepositories, helmrepositories, helmcharts, buckets]
   verbs: [list, watch]
 - apiGroups: [argoproj.io]
   resources: [applications]
@@ -46,14 +66,16 @@
 {{- end }}
 {{- end }}
 
+{{/* Not by name, because an installation may rename any of them. */}}
 {{- define "kedahealth.operatorRules" -}}
 - apiGroups: [coordination.k8s.io]
   resources: [leases]
-  resourceNames: [operator.keda.sh]
   verbs: [list, watch]
 - apiGroups: [apps]
   resources: [deployments]
-  resourceNames: [keda-operator]
+  verbs: [list, watch]
+- apiGroups: [""]
+  resources: [serviceaccounts, services]
   verbs: [list, watch]
 {{- end }}
 

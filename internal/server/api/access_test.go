@@ -21,7 +21,10 @@ func newGuardedFixture(t *testing.T) (fixture, *servertest.Reviews) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	f := newFixture(t, func(o *api.Options) { o.Reviewer, o.Heartbeat = reviewer, 50*time.Millisecond })
+	f := newFixture(t, func(o *api.Options) {
+		o.Clusters[0].Reviewer, o.Clusters[0].GetsTokens = reviewer, true
+		o.Heartbeat, o.Recheck = 50*time.Millisecond, 50*time.Millisecond
+	})
 	f.Token = "alice"
 	return f, reviews
 }

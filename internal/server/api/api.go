@@ -10,10 +10,12 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/kedahealth/kedahealth/internal/monitor"
 	"github.com/kedahealth/kedahealth/internal/object"
+	"github.com/kedahealth/kedahealth/internal/redact"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/server/auth"
 	"github.com/kedahealth/kedahealth/internal/server/metrics"
@@ -24,42 +26,55 @@ import (
 //go:embed openapi.json
 var OpenAPI string
 
-// heldLimit bounds the open streams, and apart from them the waiting gates.
-const heldLimit = 256
+const watchRoute = "GET /api/v1/watch"
+
+// Cluster is one source of records.
+type Cluster struct {
+	// Name is empty unless there are several.
+	Name  string
+	Store *monitor.Store
+	// Chain follows an object's chain as it is now. It is too bulky to keep for every object.
+	Chain func(object.Ref) *report.Link
+	// Reviewer decides what each caller sees. Either every cluster has one, or everybody sees everything.
+	Reviewer *auth.Reviewer
+	// GetsTokens is set when callers' tokens may be sent to this cluster.
+	GetsTokens bool
+}
 
 // Options configures the API.
 type Options struct {
-	Store   *monitor.Store
-	Metrics *metrics.Metrics
-	// Chain follows an object's chain as it is now. It is too bulky to keep for every object.
-	Chain func(object.Ref) *report.Link
-	// Reviewer decides what each caller sees. Without one, everybody sees everything.
-	Reviewer *auth.Reviewer
+	// Clusters are in the order of their names.
+	Clusters []Cluster
+	Metrics  *metrics.Metrics
+	// ReviewAge is how long a token or a right is trusted without asking again.
+	ReviewAge time.Duration
+	// Recheck is how often the caller of a stream or a waiting gate is checked again.
+	Recheck time.Duration
 	// Stopping is closed to end streams and waiting gates.
 	Stopping <-chan struct{}
 	// WriteTimeout is how long a client may take to accept a reply, or one event of a stream.
 	WriteTimeout time.Duration
-	// Heartbeat is how often a stream repeats its status and has its caller's access checked again.
+	// Heartbeat is how often a stream repeats its status.
 	Heartbeat time.Duration
 	Log       *slog.Logger
 }
 
 type api struct {
 	Options
-	streams, gates slots
+	streams, gates *slots
 }
 
 // Register adds the API's routes.
 func Register(mux *http.ServeMux, options Options) {
-	a := &api{options, make(slots, heldLimit), make(slots, heldLimit)}
-	for _, obj := range []string{"/namespaces/{namespace}/{resource}/{name}", "/{resource}/{name}"} {
-		mux.Handle("GET /api/v1/status"+obj, a.guarded(a.obj))
-		mux.Handle("GET /api/v1/gate"+obj, a.guarded(a.gate, "wait"))
+	a := &api{options, newSlots("event streams"), newSlots("waiting gates")}
+	for _, path := range []string{"/namespaces/{namespace}/{resource}/{name}", "/{resource}/{name}"} {
+		mux.Handle("GET /api/v1/status"+path, a.guarded(a.one, "cluster"))
+		mux.Handle("GET /api/v1/gate"+path, a.guarded(a.gate, "cluster", "wait"))
 	}
 	mux.Handle("GET /api/v1/status", a.guarded(a.list, withFilters("limit", "continue")...))
 	mux.Handle("GET /api/v1/deleted", a.guarded(a.deleted, withFilters()...))
 	mux.Handle("GET /api/v1/gate", a.guarded(a.gate, withFilters("wait")...))
-	mux.Handle("GET /api/v1/watch", a.guarded(a.watch, withFilters()...))
+	mux.Handle(watchRoute, a.guarded(a.watch, withFilters()...))
 	mux.Handle("GET /metrics", a.guarded(a.metrics, withFilters()...))
 	mux.HandleFunc("GET /api/", func(w http.ResponseWriter, _ *http.Request) {
 		reply(w, http.StatusNotFound, errorReply{Error: "no such route; openapi.json lists them"})
@@ -73,21 +88,26 @@ func Register(mux *http.ServeMux, options Options) {
 }
 
 // ready stays 200 while the data is stale: a replica taken out of its Service could not say so.
+// One cluster is enough, so that another that is down does not hide it.
 func (a *api) ready(w http.ResponseWriter, _ *http.Request) {
-	if source := a.Store.Source(); !source.Loaded {
-		http.Error(w, source.StaleReason, http.StatusServiceUnavailable)
+	if !slices.ContainsFunc(a.Clusters, func(c Cluster) bool { return c.Store.Source().Loaded }) {
+		http.Error(w, a.Clusters[0].Store.Source().StaleReason, http.StatusServiceUnavailable)
 		return
 	}
 	_, _ = io.WriteString(w, "ok\n")
 }
 
 func (a *api) metrics(w http.ResponseWriter, r *request) error {
-	snapshot, err := r.visible(a.Store.Select(r.filter))
+	parts, err := r.read()
 	if err != nil {
 		return err
 	}
+	clusters := make([]metrics.Cluster, len(parts))
+	for i, p := range parts {
+		clusters[i] = metrics.Cluster{Name: p.cluster.Name, Snapshot: p.Snapshot}
+	}
 	w.Header().Set("Content-Type", metrics.ContentType)
-	if err := a.Metrics.Write(w, snapshot); err != nil {
+	if err := a.Metrics.Write(w, clusters); err != nil {
 		a.Log.Warn("A scrape was cut short", "error", err)
 		panic(http.ErrAbortHandler) // so that part of a scrape cannot pass for all of it
 	}
@@ -98,13 +118,12 @@ func (a *api) metrics(w http.ResponseWriter, r *request) error {
 func (a *api) guarded(handle func(http.ResponseWriter, *request) error, parameters ...string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, raw *http.Request) {
 		w.Header().Set("Cache-Control", "no-store")
-		r := &request{Request: raw, reviewer: a.Reviewer}
-		err := r.admit(parameters, a.Store.Source().Origin)
+		r, err := a.admit(raw, parameters)
 		if err == nil {
 			err = handle(w, r)
 		}
 		if err != nil {
-			a.refuse(w, r, err)
+			a.refuse(w, raw, err)
 		}
 	})
 }
@@ -121,7 +140,7 @@ func refusef(code int, format string, args ...any) error {
 	return refusal{code, fmt.Sprintf(format, args...)}
 }
 
-func (a *api) refuse(w http.ResponseWriter, r *request, err error) {
+func (a *api) refuse(w http.ResponseWriter, r *http.Request, err error) {
 	refused, told := errors.AsType[refusal](err)
 	if !told {
 		// Only a review can fail in another way, and its error describes the cluster.
@@ -133,25 +152,23 @@ func (a *api) refuse(w http.ResponseWriter, r *request, err error) {
 	if refused.code == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", `Bearer realm="kedahealth"`)
 	}
-	reply(w, refused.code, errorReply{Error: refused.message, Stale: a.Store.Source().Stale()})
+	stale := slices.ContainsFunc(a.Clusters, func(c Cluster) bool { return c.Store.Source().Stale() })
+	reply(w, refused.code, errorReply{Error: refused.message, Stale: stale})
 }
 
 func reply[T any](w http.ResponseWriter, code int, body T) {
+	text, err := encode(body)
+	if err != nil {
+		http.Error(w, "the reply cannot be encoded", http.StatusInternalServerError)
+		return
+	}
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)
-	_ = json.NewEncoder(w).Encode(body) // it fails only when the client has gone
+	_, _ = w.Write(append(text, '\n')) // it fails only when the client has gone
 }
 
-// slots bounds requests that are held open.
-type slots chan struct{}
-
-func (s slots) take(what string) error {
-	select {
-	case s <- struct{}{}:
-		return nil
-	default:
-		return refusef(http.StatusTooManyRequests, "the limit of %d %s is reached; try again later", cap(s), what)
-	}
+// encode gives JSON that is safe on a terminal too, where curl shows it.
+func encode[T any](body T) ([]byte, error) {
+	text, err := json.Marshal(body)
+	return redact.EscapeJSON(text), err
 }
-
-func (s slots) release() { <-s }

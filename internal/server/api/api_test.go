@@ -45,12 +45,20 @@ func newFixture(t *testing.T, adjust ...func(*api.Options)) fixture {
 	f.put("billing/so/new", health.Progressing)
 	f.put("/cta/vault", health.Healthy)
 
+	f.Client = serve(t, []api.Cluster{{Store: f.Store}}, adjust...)
+	return f
+}
+
+func serve(t *testing.T, clusters []api.Cluster, adjust ...func(*api.Options)) servertest.Client {
+	t.Helper()
+	for i := range clusters {
+		clusters[i].Chain = func(ref object.Ref) *report.Link {
+			return &report.Link{Kind: ref.Kind, Name: ref.Name, Status: report.LinkOK}
+		}
+	}
 	options := api.Options{
-		Store: f.Store, Metrics: metrics.New("test"), Stopping: t.Context().Done(), Log: slog.New(slog.DiscardHandler),
-		WriteTimeout: time.Minute, Heartbeat: time.Hour,
-		Chain: func(key object.Ref) *report.Link {
-			return &report.Link{Kind: key.Kind, Name: key.Name, Status: report.LinkOK}
-		},
+		Clusters: clusters, Metrics: metrics.New("test"), Stopping: t.Context().Done(), Log: slog.New(slog.DiscardHandler),
+		WriteTimeout: time.Minute, Heartbeat: time.Hour, Recheck: time.Hour,
 	}
 	for _, change := range adjust {
 		change(&options)
@@ -59,8 +67,7 @@ func newFixture(t *testing.T, adjust ...func(*api.Options)) fixture {
 	api.Register(mux, options)
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
-	f.URL = server.URL
-	return f
+	return servertest.Client{URL: server.URL}
 }
 
 func TestFilters(t *testing.T) {
@@ -111,7 +118,7 @@ func TestBadParameters(t *testing.T) {
 		"/api/v1/gate?wait=11m":                    "at most 10m",
 		"/api/v1/watch?state=x":                    "state: ",
 		"/api/v1/deleted?kind=x":                   "kind: ",
-		"/api/v1/status" + cartPath + "?limit=1":   "takes none",
+		"/api/v1/status" + cartPath + "?limit=1":   "takes cluster",
 		"/api/v1/status/scaledobjects/cart":        "are namespaced",
 		"/api/v1/gate/namespaces/shop/cta/vault":   "have no namespace",
 		"/api/v1/status/namespaces/shop/pods/cart": "is not a KEDA resource",

@@ -1,6 +1,7 @@
 package api
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/json"
 	"maps"
@@ -28,7 +29,7 @@ const (
 )
 
 func withFilters(others ...string) []string {
-	return append([]string{"namespace", "kind", "state", "labelSelector"}, others...)
+	return append([]string{"cluster", "namespace", "kind", "state", "labelSelector"}, others...)
 }
 
 func badParameter(name, format string, args ...any) error {
@@ -43,11 +44,9 @@ func parseQuery(raw string, known []string) (url.Values, error) {
 	}
 	for _, name := range slices.Sorted(maps.Keys(query)) {
 		switch {
-		case !slices.Contains(known, name) && len(known) == 0:
-			return nil, refusef(http.StatusBadRequest, "unknown parameter %q; this route takes none", name)
 		case !slices.Contains(known, name):
 			return nil, refusef(http.StatusBadRequest, "unknown parameter %q; this route takes %s", name, strings.Join(known, ", "))
-		case len(query[name]) > 1 && name != "namespace" && name != "kind" && name != "state":
+		case len(query[name]) > 1 && !slices.Contains([]string{"cluster", "namespace", "kind", "state"}, name):
 			return nil, badParameter(name, "given more than once")
 		}
 	}
@@ -94,6 +93,20 @@ func parseFilter(query url.Values) (monitor.Filter, error) {
 		filter.Labels = selector
 	}
 	return filter, nil
+}
+
+// parseClusters keeps the views that the query names, or all if it names none.
+func parseClusters(query url.Values, views []*view) ([]*view, error) {
+	names := valuesOf(query, "cluster")
+	if len(names) == 0 {
+		return views, nil
+	}
+	for _, name := range names {
+		if !slices.ContainsFunc(views, func(v *view) bool { return v.Name == name }) {
+			return nil, badParameter("cluster", "%q is not among the several contexts that this service watches", name)
+		}
+	}
+	return slices.DeleteFunc(views, func(v *view) bool { return !slices.Contains(names, v.Name) }), nil
 }
 
 func checkNamespace(namespace string) error {
@@ -150,22 +163,37 @@ func parseWait(query url.Values) (time.Duration, error) {
 	return wait, nil
 }
 
-// A continue token is the key that the next page starts at, so any replica can honour it.
-func continueFrom(key object.Ref) string {
-	encoded, _ := json.Marshal([]string{key.Namespace, key.Kind, key.Name}) // strings always encode
+// position is where a page starts. A continue token holds one, so any replica can honour it.
+type position struct {
+	cluster string
+	ref     object.Ref
+}
+
+func positionOf(r *monitor.Record) position { return position{r.Cluster, r.Ref()} }
+
+func (p position) compare(other position) int {
+	return cmp.Or(cmp.Compare(p.cluster, other.cluster), monitor.Order(p.ref, other.ref))
+}
+
+func (p position) token() string {
+	parts := []string{p.ref.Namespace, p.ref.Kind, p.ref.Name}
+	if p.cluster != "" {
+		parts = append(parts, p.cluster)
+	}
+	encoded, _ := json.Marshal(parts) // strings always encode
 	return base64.RawURLEncoding.EncodeToString(encoded)
 }
 
-func parseContinue(query url.Values) (object.Ref, error) {
+func parseContinue(query url.Values) (*position, error) {
 	text := query.Get("continue")
 	if text == "" {
-		return object.Ref{}, nil
+		return nil, nil
 	}
 	var parts []string
 	encoded, err := base64.RawURLEncoding.DecodeString(text)
-	if err != nil || json.Unmarshal(encoded, &parts) != nil || len(parts) != 3 {
-		return object.Ref{}, badParameter("continue", "not a token from an earlier reply")
+	if err != nil || json.Unmarshal(encoded, &parts) != nil || len(parts) < 3 {
+		return nil, badParameter("continue", "not a token from an earlier reply")
 	}
 	kind, _ := keda.KindNamed(parts[1])
-	return object.NewRef(kind.GroupKind(), parts[0], parts[2]), nil
+	return &position{strings.Join(parts[3:], ""), object.NewRef(kind.GroupKind(), parts[0], parts[2])}, nil
 }

@@ -11,18 +11,26 @@ import (
 // Item is the command line's item, and what only a running service can know.
 type Item struct {
 	report.Item
-	Since           time.Time       `json:"since"`
-	Recreations     int             `json:"recreations,omitempty"`
-	DeletedAt       time.Time       `json:"deletedAt,omitzero"`
-	LifetimeSeconds *float64        `json:"lifetimeSeconds,omitempty"`
-	History         []monitor.Entry `json:"history,omitempty"`
+	Since           time.Time          `json:"since"`
+	SinceAtLeast    bool               `json:"sinceAtLeast,omitempty"`
+	Recreations     int                `json:"recreations,omitempty"`
+	DeletedAt       time.Time          `json:"deletedAt,omitzero"`
+	LifetimeSeconds *float64           `json:"lifetimeSeconds,omitempty"`
+	History         []monitor.Entry    `json:"history,omitempty"`
+	Lifetimes       []monitor.Lifetime `json:"lifetimes,omitempty"`
 }
 
 func itemOf(r *monitor.Record) Item {
-	item := Item{Item: r.Item, Since: r.Since, Recreations: r.Recreations, DeletedAt: r.Deleted}
+	item := Item{Item: r.Item, Since: r.Since, SinceAtLeast: r.SinceAtLeast, Recreations: r.Recreations, DeletedAt: r.Deleted}
 	if !r.Deleted.IsZero() {
 		item.LifetimeSeconds = new(r.Lifetime().Seconds())
 	}
+	return item
+}
+
+func detailOf(r *monitor.Record) Item {
+	item := itemOf(r)
+	item.History, item.Lifetimes = r.History, r.Lifetimes
 	return item
 }
 
@@ -34,21 +42,6 @@ func itemsOf(records []*monitor.Record) []Item {
 	return items
 }
 
-// Freshness says how far a reply can be trusted.
-type Freshness struct {
-	Source      monitor.Origin `json:"source"`
-	Stale       bool           `json:"stale"`
-	StaleSince  time.Time      `json:"staleSince,omitzero"`
-	StaleReason string         `json:"staleReason,omitempty"`
-	Warnings    []string       `json:"warnings,omitempty"`
-	// Findings are about KEDA itself, and so are said once.
-	Findings []report.Finding `json:"findings,omitempty"`
-}
-
-func freshnessOf(source monitor.Source) Freshness {
-	return Freshness{source.Origin, source.Stale(), source.StaleSince, source.StaleReason, source.Warnings, source.Findings}
-}
-
 // Summary counts all that a filter selects, on every page.
 type Summary struct {
 	Total  int                  `json:"total"`
@@ -57,12 +50,12 @@ type Summary struct {
 	Deleted int `json:"deleted"`
 }
 
-func summaryOf(snapshot monitor.Snapshot) Summary {
-	summary := Summary{Total: len(snapshot.Live), States: map[health.State]int{}, Deleted: len(snapshot.Deleted)}
+func summaryOf(live, deleted []*monitor.Record) Summary {
+	summary := Summary{Total: len(live), States: map[health.State]int{}, Deleted: len(deleted)}
 	for _, state := range health.States() {
 		summary.States[state] = 0
 	}
-	for _, r := range snapshot.Live {
+	for _, r := range live {
 		summary.States[r.State]++
 	}
 	return summary

@@ -1,16 +1,13 @@
 package api
 
 import (
-	"errors"
-	"maps"
 	"net/http"
 	"net/url"
 	"slices"
-	"strings"
+	"time"
 
-	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/monitor"
-	"github.com/kedahealth/kedahealth/internal/server/auth"
 )
 
 // request is a request whose caller and filter have been checked.
@@ -18,128 +15,84 @@ type request struct {
 	*http.Request
 	query  url.Values
 	filter monitor.Filter
-
-	reviewer *auth.Reviewer
-	caller   *auth.Caller
-	// decided holds each access decision that this request has relied on.
-	decided map[monitor.Scope]bool
+	// views are the clusters that it selects.
+	views []*view
+	// user is empty when callers are not checked.
+	user string
 }
 
-func (r *request) admit(parameters []string, origin monitor.Origin) (err error) {
-	if err := r.authenticate(); err != nil {
-		return err
+// admit checks the caller before the parameters, whose errors name the clusters.
+func (a *api) admit(raw *http.Request, parameters []string) (*request, error) {
+	r := &request{Request: raw}
+	query, queryErr := parseQuery(raw.URL.RawQuery, parameters)
+	maxAge := a.ReviewAge
+	if query.Has("wait") || raw.Pattern == watchRoute {
+		maxAge = a.heldReviewAge()
 	}
-	if r.query, err = parseQuery(r.URL.RawQuery, parameters); err != nil {
-		return err
-	}
-	if r.PathValue("name") != "" {
-		r.filter, err = parseObjectPath(r.Request, origin)
-	} else {
-		r.filter, err = parseFilter(r.query)
-	}
-	if err != nil {
-		return err
-	}
-	return r.authorizeNamedNamespaces()
-}
-
-func (r *request) authenticate() (err error) {
-	if r.reviewer == nil {
-		return nil
-	}
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	if token = strings.TrimSpace(token); !strings.EqualFold(scheme, "Bearer") || token == "" {
-		return refusef(http.StatusUnauthorized, "send a Kubernetes token as \"Authorization: Bearer TOKEN\"")
-	}
-	r.caller, err = r.reviewer.Authenticate(r.Context(), token)
-	if errors.Is(err, auth.ErrInvalidToken) {
-		return refusal{http.StatusUnauthorized, err.Error()}
-	}
-	return err
-}
-
-// authorizeNamedNamespaces refuses a caller who asks by name for what they may not see. Leaving it out
-// in silence would read as "nothing is there", or let a gate pass on the rest.
-func (r *request) authorizeNamedNamespaces() error {
-	if r.caller == nil {
-		return nil
-	}
-	for _, namespace := range r.filter.Namespaces {
-		var scopes []monitor.Scope
-		for _, kind := range keda.Kinds() {
-			named := len(r.filter.Kinds) == 0 || slices.Contains(r.filter.Kinds, kind.Kind)
-			if named && kind.Namespaced == (namespace != "") {
-				scopes = append(scopes, monitor.Scope{Namespace: namespace, Kind: kind.Kind})
-			}
-		}
-		if err := r.decide(scopes); err != nil {
-			return err
-		}
-		allowed := func(scope monitor.Scope) bool { return r.decided[scope] }
-		refused := slices.IndexFunc(scopes, func(scope monitor.Scope) bool { return !allowed(scope) })
-		if refused < 0 || (len(r.filter.Kinds) == 0 && slices.ContainsFunc(scopes, allowed)) {
-			continue
-		}
-		if namespace == "" {
-			return refusef(http.StatusForbidden, "you may not list %s objects", scopes[refused].Kind)
-		}
-		return refusef(http.StatusForbidden, "you may not list %s objects in namespace %q", scopes[refused].Kind, namespace)
-	}
-	return nil
-}
-
-func (r *request) decide(scopes []monitor.Scope) error {
-	answers, err := r.caller.MayList(r.Context(), scopes)
-	if err != nil {
-		return err
-	}
-	if r.decided == nil {
-		r.decided = make(map[monitor.Scope]bool, len(answers))
-	}
-	maps.Copy(r.decided, answers)
-	return nil
-}
-
-// visible removes from a snapshot what the caller may not list.
-func (r *request) visible(snapshot monitor.Snapshot) (_ monitor.Snapshot, err error) {
-	if snapshot.Live, err = keepVisible(r, snapshot.Live, (*monitor.Record).Scope); err != nil {
-		return monitor.Snapshot{}, err
-	}
-	snapshot.Deleted, err = keepVisible(r, snapshot.Deleted, (*monitor.Record).Scope)
-	return snapshot, err
-}
-
-func keepVisible[T any](r *request, values []T, scopeOf func(T) monitor.Scope) ([]T, error) {
-	if r.caller == nil {
-		return values, nil
-	}
-	var undecided []monitor.Scope
-	listed := map[monitor.Scope]bool{}
-	for _, value := range values {
-		scope := scopeOf(value)
-		if _, known := r.decided[scope]; !known && !listed[scope] {
-			listed[scope] = true
-			undecided = append(undecided, scope)
-		}
-	}
-	if err := r.decide(undecided); err != nil {
+	var err error
+	if r.views, r.user, err = a.authenticate(raw, maxAge); err != nil {
 		return nil, err
 	}
-	return slices.DeleteFunc(values, func(value T) bool { return !r.decided[scopeOf(value)] }), nil
+	if r.query = query; queryErr != nil {
+		return nil, queryErr
+	}
+	if r.views, err = parseClusters(query, r.views); err != nil {
+		return nil, err
+	}
+	if r.PathValue("name") != "" {
+		r.filter, err = parseObjectPath(raw, r.views[0].Store.Source().Origin)
+	} else {
+		r.filter, err = parseFilter(query)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return r, r.authorizeNamedNamespaces()
 }
 
-// reviewAgain checks the caller of a held request afresh, and reports whether any decision has changed.
-func (r *request) reviewAgain() (changed bool, err error) {
-	if r.caller == nil {
-		return false, nil
+// heldReviewAge is the oldest answer that a held request starts from, or is confirmed by.
+func (a *api) heldReviewAge() time.Duration { return a.ReviewAge / 5 }
+
+// part is what a caller may see of one cluster.
+type part struct {
+	monitor.Snapshot
+	cluster *Cluster
+}
+
+// read selects in every cluster.
+func (r *request) read() ([]part, error) {
+	return r.inEachCluster(func(v *view) (monitor.Snapshot, error) { return v.visible(r, v.Store.Select(r.filter)) })
+}
+
+// inEachCluster reads side by side. A cluster that cannot be asked about the caller shows nothing, and
+// is stale for them. That is an error only when there is no other.
+func (r *request) inEachCluster(read func(*view) (monitor.Snapshot, error)) ([]part, error) {
+	errs := make([]error, len(r.views))
+	parts := cluster.Each(r.views, func(v *view) part {
+		snapshot, err := read(v)
+		if err != nil {
+			errs[slices.Index(r.views, v)], snapshot = err, monitor.Snapshot{Source: unchecked(v.Store.Source())}
+		}
+		return part{snapshot, v.Cluster}
+	})
+	if errs[0] != nil && parts[0].cluster.Name == "" {
+		return nil, errs[0]
 	}
-	if err := r.authenticate(); err != nil {
-		return false, err
+	return parts, nil
+}
+
+func unchecked(source monitor.Source) monitor.Source {
+	if !source.Stale() {
+		source.StaleReason, source.StaleSince = "the API server could not be asked what you may see", time.Now().UTC()
 	}
-	before := r.decided
-	r.decided = nil
-	if err := r.decide(slices.Collect(maps.Keys(before))); err != nil {
-		return false, err
+	return monitor.Source{Origin: source.Origin, StaleReason: source.StaleReason, StaleSince: source.StaleSince}
+}
+
+// together joins the records of all parts: the live ones in the order of their clusters, and the deleted ones oldest first.
+func together(parts []part) (live, deleted []*monitor.Record) {
+	for _, p := range parts {
+		live, deleted = append(live, p.Live...), append(deleted, p.Deleted...)
 	}
-	return !maps.Equal(before, r.decided), r.authorizeNamedNamespaces()
+	slices.SortStableFunc(deleted, func(a, b *monitor.Record) int { return a.Deleted.Compare(b.Deleted) })
+	return live, deleted
 }

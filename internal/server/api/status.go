@@ -1,13 +1,13 @@
 package api
 
 import (
+	"cmp"
 	"fmt"
 	"net/http"
 	"slices"
 	"time"
 
 	"github.com/kedahealth/kedahealth/internal/monitor"
-	"github.com/kedahealth/kedahealth/internal/object"
 )
 
 func (a *api) list(w http.ResponseWriter, r *request) error {
@@ -19,15 +19,18 @@ func (a *api) list(w http.ResponseWriter, r *request) error {
 	if err != nil {
 		return err
 	}
-	snapshot, err := r.visible(a.Store.Select(r.filter))
+	parts, err := r.read()
 	if err != nil {
 		return err
 	}
-	list := List{Summary: summaryOf(snapshot), Freshness: freshnessOf(snapshot.Source)}
-	start, _ := slices.BinarySearchFunc(snapshot.Live, from, func(r *monitor.Record, key object.Ref) int { return monitor.Order(r.Ref(), key) })
-	page := snapshot.Live[start:]
+	page, deleted := together(parts)
+	list := List{Summary: summaryOf(page, deleted), Freshness: freshnessOf(parts)}
+	if from != nil {
+		start, _ := slices.BinarySearchFunc(page, *from, func(r *monitor.Record, p position) int { return positionOf(r).compare(p) })
+		page = page[start:]
+	}
 	if len(page) > limit {
-		page, list.Continue = page[:limit], continueFrom(page[limit].Ref())
+		page, list.Continue = page[:limit], positionOf(page[limit]).token()
 	}
 	list.Items = itemsOf(page)
 	reply(w, http.StatusOK, list)
@@ -35,58 +38,67 @@ func (a *api) list(w http.ResponseWriter, r *request) error {
 }
 
 func (a *api) deleted(w http.ResponseWriter, r *request) error {
-	snapshot, err := r.visible(a.Store.Select(r.filter))
+	parts, err := r.read()
 	if err != nil {
 		return err
 	}
-	slices.Reverse(snapshot.Deleted)
-	reply(w, http.StatusOK, List{Items: itemsOf(snapshot.Deleted), Freshness: freshnessOf(snapshot.Source)})
+	_, deleted := together(parts)
+	slices.Reverse(deleted)
+	reply(w, http.StatusOK, List{Items: itemsOf(deleted), Freshness: freshnessOf(parts)})
 	return nil
 }
 
-func (a *api) obj(w http.ResponseWriter, r *request) error {
-	snapshot, err := r.visible(a.Store.Select(r.filter))
+// one answers with an object in detail, from each cluster that has it.
+func (a *api) one(w http.ResponseWriter, r *request) error {
+	parts, err := r.read()
 	if err != nil {
 		return err
 	}
-	if len(snapshot.Live) > 0 {
-		record := snapshot.Live[0]
-		item := itemOf(record)
-		item.History, item.Chain = record.History, a.Chain(record.Ref())
-		reply(w, http.StatusOK, List{Items: []Item{item}, Freshness: freshnessOf(snapshot.Source)})
+	found := List{Freshness: freshnessOf(parts)}
+	for _, p := range parts {
+		for _, record := range p.Live {
+			item := detailOf(record)
+			item.Chain = p.cluster.Chain(record.Ref())
+			found.Items = append(found.Items, item)
+		}
+	}
+	if len(found.Items) > 0 {
+		reply(w, http.StatusOK, found)
 		return nil
 	}
-	if reason := blindness(snapshot.Source, r.filter); reason != "" {
+	if reason := unwatched(parts, r.filter); reason != "" {
 		return refusal{http.StatusServiceUnavailable, reason}
 	}
-	if !snapshot.Source.Loaded {
-		return refusal{http.StatusServiceUnavailable, snapshot.Source.StaleReason}
+	if slices.ContainsFunc(parts, func(p part) bool { return !p.Source.Loaded }) {
+		return refusal{http.StatusServiceUnavailable, cmp.Or(found.StaleReason, monitor.StillLoading)}
 	}
-	missing := errorReply{Error: absence(snapshot, r.filter), Stale: snapshot.Source.Stale()}
-	if len(snapshot.Deleted) > 0 {
-		missing.Deleted = new(itemOf(snapshot.Deleted[0]))
-		missing.Deleted.History = snapshot.Deleted[0].History
+	_, deleted := together(parts)
+	missing := errorReply{Error: absence(deleted, r.filter), Stale: found.Stale}
+	if len(deleted) > 0 {
+		missing.Deleted = new(detailOf(deleted[len(deleted)-1]))
 	}
 	reply(w, http.StatusNotFound, missing)
 	return nil
 }
 
 // absence says why a selection is empty.
-func absence(snapshot monitor.Snapshot, filter monitor.Filter) string {
+func absence(deleted []*monitor.Record, filter monitor.Filter) string {
 	switch {
 	case filter.Name == "":
 		return "no object matches"
-	case len(snapshot.Deleted) == 0:
+	case len(deleted) == 0:
 		return fmt.Sprintf("%s %q is not among the objects that this service watches", filter.Kinds[0], filter.Name)
 	}
-	gone := snapshot.Deleted[0]
+	gone := deleted[len(deleted)-1]
 	return fmt.Sprintf("%s %q was deleted at %s, after living for %v", gone.Kind, gone.Name, gone.Deleted.Format(time.RFC3339), gone.Lifetime().Round(time.Second))
 }
 
-// blindness is empty unless the filter reaches where the service may not look.
-func blindness(source monitor.Source, filter monitor.Filter) string {
-	if i := slices.IndexFunc(source.Unwatched, filter.Overlaps); i >= 0 {
-		return fmt.Sprintf("the service cannot watch %s objects in all of this selection", source.Unwatched[i].Kind)
+// unwatched is empty unless the filter reaches where the service may not look.
+func unwatched(parts []part, filter monitor.Filter) string {
+	for _, p := range parts {
+		if i := slices.IndexFunc(p.Source.Unwatched, filter.Overlaps); i >= 0 {
+			return fmt.Sprintf("the service cannot watch %s objects in all of this selection%s", p.Source.Unwatched[i].Kind, inCluster(p.cluster.Name))
+		}
 	}
 	return ""
 }

@@ -2,7 +2,6 @@ package api
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -25,13 +24,11 @@ const (
 )
 
 func (a *api) watch(w http.ResponseWriter, r *request) error {
-	if err := a.streams.take("event streams"); err != nil {
+	if err := a.streams.take(r.user); err != nil {
 		return err
 	}
-	defer a.streams.release()
-	snapshot, subscription := a.Store.Subscribe(r.filter)
-	defer subscription.Close()
-	snapshot, err := r.visible(snapshot)
+	defer a.streams.release(r.user)
+	news, parts, err := r.follow(r.Context())
 	if err != nil {
 		return err
 	}
@@ -44,45 +41,42 @@ func (a *api) watch(w http.ResponseWriter, r *request) error {
 	a.Metrics.StreamClients.Inc()
 	defer a.Metrics.StreamClients.Dec()
 	out := &eventWriter{w: w, timeout: a.WriteTimeout}
-	out.records(updateEvent, snapshot.Live)
-	out.records(removeEvent, snapshot.Deleted)
-	out.status(snapshot.Source)
+	live, deleted := together(parts)
+	out.records(updateEvent, live)
+	out.records(removeEvent, deleted)
+	out.status(freshnessOf(parts))
 
 	// The reply has begun, so an error can only end it. The client learns more when it connects again.
-	if err := a.follow(out, r, subscription); errors.Is(err, monitor.ErrTooSlow) || errors.Is(err, os.ErrDeadlineExceeded) {
+	if err := a.stream(out, news); errors.Is(err, monitor.ErrTooSlow) || errors.Is(err, os.ErrDeadlineExceeded) {
 		a.Metrics.StreamsDropped.Inc()
 		a.Log.Warn("Dropped a slow stream client", "client", r.RemoteAddr)
 	}
 	return nil
 }
 
-func (a *api) follow(out *eventWriter, r *request, subscription *monitor.Subscription) error {
-	heartbeat := time.Tick(a.Heartbeat)
+func (a *api) stream(out *eventWriter, news *follower) error {
+	ctx := news.Context()
+	heartbeat, accessChanged := time.Tick(a.Heartbeat), a.accessChanged(ctx, news.request)
 	for out.err == nil {
 		beat := false
 		select {
-		case <-subscription.Ready():
+		case <-news.ready:
 		case <-heartbeat:
-			// A caller whose access changed starts afresh, and so gets exactly what they may now see.
-			if changed, err := r.reviewAgain(); changed || err != nil {
-				return err
-			}
 			beat = true
+		case <-accessChanged:
+			return nil // the caller starts afresh, and so gets exactly what they may now see
 		case <-a.Stopping:
 			return nil
-		case <-r.Context().Done():
+		case <-ctx.Done():
 			return nil
 		}
-		changes, source, err := subscription.Take()
+		changes, freshness, err := news.take()
 		if err != nil {
 			return err
 		}
-		if changes, err = keepVisible(r, changes, func(c monitor.Change) monitor.Scope { return subject(c).Scope() }); err != nil {
-			return err
-		}
 		out.changes(changes)
-		if beat || !reflect.DeepEqual(freshnessOf(source), out.freshness) {
-			out.status(source)
+		if beat || !reflect.DeepEqual(freshness, out.freshness) {
+			out.status(freshness)
 		}
 	}
 	return out.err
@@ -126,8 +120,8 @@ func (e *eventWriter) records(name string, records []*monitor.Record) {
 	}
 }
 
-func (e *eventWriter) status(source monitor.Source) {
-	e.freshness = freshnessOf(source)
+func (e *eventWriter) status(freshness Freshness) {
+	e.freshness = freshness
 	send(e, statusEvent, e.freshness)
 }
 
@@ -136,7 +130,7 @@ func send[T any](e *eventWriter, name string, payload T) {
 		return
 	}
 	// JSON has no raw line breaks, so no message can forge an event.
-	data, err := json.Marshal(payload)
+	data, err := encode(payload)
 	if err != nil {
 		e.err = err
 		return

@@ -1,32 +1,31 @@
-// Package auth asks the API server who a bearer token belongs to, and which KEDA objects its owner may list.
+// Package auth asks an API server who a bearer token belongs to, and which KEDA objects its owner may list.
 package auth
 
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
 
-	"golang.org/x/sync/errgroup"
+	"golang.org/x/time/rate"
 	authenticationv1 "k8s.io/api/authentication/v1"
-	authorizationv1 "k8s.io/api/authorization/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	authenticationclient "k8s.io/client-go/kubernetes/typed/authentication/v1"
 	authorizationclient "k8s.io/client-go/kubernetes/typed/authorization/v1"
 	"k8s.io/client-go/rest"
-
-	"github.com/kedahealth/kedahealth/internal/keda"
-	"github.com/kedahealth/kedahealth/internal/monitor"
 )
 
 const (
-	reviewTimeout   = 5 * time.Second
-	parallelReviews = 16
-	reviewsPerSec   = 500
-	tokensKept      = 4096
-	decisionsKept   = 1 << 16
+	reviewTimeout  = 5 * time.Second
+	reviewsPerSec  = 500
+	reviewsPerUser = 8
+	tokensKept     = 4096
+	decisionsKept  = 1 << 18
+	// A refusal that nothing has put in question is asked again only at this rate, for all callers together.
+	// That can delay a new grant, and never a revocation.
+	refusalsRenewedPerSec, refusalsRenewedAtOnce = 2, 50
 )
 
 var (
@@ -36,122 +35,84 @@ var (
 	ErrUnavailable = errors.New("the API server could not be asked about this token")
 )
 
-// Reviewer checks tokens with TokenReview and access with SubjectAccessReview.
+// Reviewer checks tokens with TokenReview and access with SubjectAccessReview, in one cluster.
 type Reviewer struct {
-	tokens    authenticationclient.TokenReviewInterface
-	access    authorizationclient.SubjectAccessReviewInterface
-	users     *answers[digest, authenticationv1.UserInfo]
+	// Each client has a rate limit of its own, so that a flood of made-up tokens delays no known caller.
+	newTokens, knownTokens authenticationclient.TokenReviewInterface
+	access                 authorizationclient.SubjectAccessReviewInterface
+
+	users     *answers[digest, *Caller]
 	decisions *answers[question, bool]
+	turns     turns
+	renewals  *rate.Limiter
+	bindings  *bindings
 }
 
-// digest stands for a token, which is itself never kept.
+// digest stands for a token, which is itself never kept, or for a user.
 type digest [sha256.Size]byte
 
-type question struct {
-	token digest
-	monitor.Scope
-}
-
-// NewReviewer returns a reviewer that asks with the given credentials, and trusts each answer for a lifetime.
-func NewReviewer(config *rest.Config, lifetime time.Duration) (*Reviewer, error) {
+// NewReviewer returns a reviewer that asks with the given credentials. After a review that got no answer,
+// it goes by earlier answers for the length of a pause.
+func NewReviewer(config *rest.Config, pause time.Duration) (*Reviewer, error) {
 	config = rest.CopyConfig(config)
-	config.QPS, config.Burst = reviewsPerSec, 4*reviewsPerSec
-	authentication, err := authenticationclient.NewForConfig(config)
-	if err != nil {
-		return nil, err
-	}
+	config.QPS, config.Burst, config.Timeout = reviewsPerSec, reviewsPerSec, reviewTimeout
+	newTokens, errNew := authenticationclient.NewForConfig(config)
+	knownTokens, errKnown := authenticationclient.NewForConfig(config)
 	authorization, err := authorizationclient.NewForConfig(config)
-	if err != nil {
+	if err := errors.Join(errNew, errKnown, err); err != nil {
 		return nil, err
 	}
 	return &Reviewer{
-		tokens:    authentication.TokenReviews(),
-		access:    authorization.SubjectAccessReviews(),
-		users:     newAnswers[digest, authenticationv1.UserInfo](tokensKept, lifetime),
-		decisions: newAnswers[question, bool](decisionsKept, lifetime),
+		newTokens: newTokens.TokenReviews(), knownTokens: knownTokens.TokenReviews(), access: authorization.SubjectAccessReviews(),
+		users: newAnswers[digest, *Caller](tokensKept, pause), decisions: newAnswers[question, bool](decisionsKept, pause),
+		turns:    turns{byUser: map[string]*userTurns{}},
+		renewals: rate.NewLimiter(refusalsRenewedPerSec, refusalsRenewedAtOnce),
+		bindings: newBindings(authorization.SelfSubjectRulesReviews()),
 	}, nil
 }
 
-// Caller is the owner of a valid token.
+// Caller is a user, as one cluster is asked about them.
 type Caller struct {
 	reviewer *Reviewer
-	token    digest
 	user     authenticationv1.UserInfo
+	id       digest
 }
 
-// Authenticate fails with ErrInvalidToken or ErrUnavailable.
-func (r *Reviewer) Authenticate(ctx context.Context, token string) (*Caller, error) {
+func (r *Reviewer) callerOf(user authenticationv1.UserInfo) *Caller {
+	text, _ := json.Marshal(user) // strings always encode
+	return &Caller{r, user, sha256.Sum256(text)}
+}
+
+// Name is the user's.
+func (c *Caller) Name() string { return c.user.Username }
+
+// Authenticate takes an answer up to maxAge old. It fails with ErrInvalidToken or ErrUnavailable.
+// An invalid token is not remembered, so that it cannot push valid ones out.
+func (r *Reviewer) Authenticate(ctx context.Context, token string, maxAge time.Duration) (*Caller, error) {
 	key := digest(sha256.Sum256([]byte(token)))
-	user, err := r.users.get(ctx, key, func(ctx context.Context) (authenticationv1.UserInfo, error) {
-		review, err := r.tokens.Create(ctx, &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}, metav1.CreateOptions{})
-		if err != nil {
-			return authenticationv1.UserInfo{}, fmt.Errorf("%w: %w", ErrUnavailable, err)
+	return r.users.get(ctx, key, maxAge, func(ctx context.Context) (*Caller, error) {
+		tokens := r.newTokens
+		if r.users.last(key).value != nil {
+			tokens = r.knownTokens
 		}
-		if !review.Status.Authenticated {
-			return authenticationv1.UserInfo{}, ErrInvalidToken
+		review, err := tokens.Create(ctx, &authenticationv1.TokenReview{Spec: authenticationv1.TokenReviewSpec{Token: token}}, metav1.CreateOptions{})
+		switch {
+		case err != nil:
+			return nil, fmt.Errorf("%w: %w", ErrUnavailable, err)
+		case !review.Status.Authenticated:
+			return nil, ErrInvalidToken
 		}
-		return review.Status.User, nil
+		return r.callerOf(review.Status.User), nil
 	})
-	if err != nil {
-		return nil, err
-	}
-	return &Caller{r, key, user}, nil
 }
 
-// MayList decides for each scope whether the caller may list it. It fails with ErrUnavailable.
-func (c *Caller) MayList(ctx context.Context, scopes []monitor.Scope) (map[monitor.Scope]bool, error) {
-	allowed := make(map[monitor.Scope]bool, len(scopes))
-	// One answer for the whole cluster spares a question per namespace.
-	everywhere := map[string]bool{}
-	var open []monitor.Scope
-	for _, scope := range scopes {
-		if _, asked := everywhere[scope.Kind]; !asked {
-			answer, err := c.mayList(ctx, monitor.Scope{Kind: scope.Kind})
-			if err != nil {
-				return nil, err
-			}
-			everywhere[scope.Kind] = answer
-		}
-		allowed[scope] = everywhere[scope.Kind]
-		if !allowed[scope] && scope.Namespace != "" {
-			open = append(open, scope)
-		}
+// Guest stands here for a caller whom another cluster has recognised. The user and the groups get the prefix
+// "kedahealth:CLUSTER:", because one name in two clusters need not be one person.
+func (r *Reviewer) Guest(caller *Caller, cluster string) *Caller {
+	prefix := "kedahealth:" + cluster + ":"
+	guest := authenticationv1.UserInfo{Username: prefix + caller.user.Username}
+	for _, group := range caller.user.Groups {
+		guest.Groups = append(guest.Groups, prefix+group)
 	}
-
-	var mu sync.Mutex
-	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(parallelReviews)
-	for _, scope := range open {
-		group.Go(func() error {
-			answer, err := c.mayList(ctx, scope)
-			mu.Lock()
-			defer mu.Unlock()
-			allowed[scope] = answer
-			return err
-		})
-	}
-	return allowed, group.Wait()
-}
-
-func (c *Caller) mayList(ctx context.Context, scope monitor.Scope) (bool, error) {
-	return c.reviewer.decisions.get(ctx, question{c.token, scope}, func(ctx context.Context) (bool, error) {
-		kind, ok := keda.KindNamed(scope.Kind)
-		if !ok || (!kind.Namespaced && scope.Namespace != "") {
-			return false, nil
-		}
-		extra := make(map[string]authorizationv1.ExtraValue, len(c.user.Extra))
-		for name, values := range c.user.Extra {
-			extra[name] = authorizationv1.ExtraValue(values)
-		}
-		review, err := c.reviewer.access.Create(ctx, &authorizationv1.SubjectAccessReview{Spec: authorizationv1.SubjectAccessReviewSpec{
-			User: c.user.Username, UID: c.user.UID, Groups: c.user.Groups, Extra: extra,
-			ResourceAttributes: &authorizationv1.ResourceAttributes{
-				Verb: "list", Group: kind.Group, Version: kind.Version, Resource: kind.Resource, Namespace: scope.Namespace,
-			},
-		}}, metav1.CreateOptions{})
-		if err != nil {
-			return false, fmt.Errorf("%w: %w", ErrUnavailable, err)
-		}
-		return review.Status.Allowed, nil
-	})
+	return r.callerOf(guest)
 }

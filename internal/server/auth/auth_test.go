@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"slices"
+	"strconv"
 	"testing"
 	"time"
 
@@ -32,11 +33,11 @@ func TestAsksOncePerKindWhereThatIsEnough(t *testing.T) {
 		{Kind: "ClusterTriggerAuthentication"}: false,
 	}
 	for range 2 {
-		caller, err := reviewer.Authenticate(t.Context(), "alice")
+		caller, err := reviewer.Authenticate(t.Context(), "alice", time.Hour)
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got, err := caller.MayList(t.Context(), slices.Collect(maps.Keys(want))); err != nil || !maps.Equal(got, want) {
+		if got, err := caller.MayList(t.Context(), slices.Collect(maps.Keys(want)), time.Hour); err != nil || !maps.Equal(got, want) {
 			t.Errorf("got %v, %v", got, err)
 		}
 	}
@@ -58,17 +59,71 @@ func TestWhenReviewsFail(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			reviewer, reviews := newReviewer(t, 0)
-			if _, err := reviewer.Authenticate(t.Context(), "alice"); err != nil {
+			if _, err := reviewer.Authenticate(t.Context(), "alice", 0); err != nil {
 				t.Fatal(err)
 			}
 			test.then(reviews)
-			if _, err := reviewer.Authenticate(t.Context(), test.token); !errors.Is(err, test.want) {
+			if _, err := reviewer.Authenticate(t.Context(), test.token, 0); !errors.Is(err, test.want) {
 				t.Errorf("got %v, want %v", err, test.want)
 			}
 			reviews.Fail(http.StatusBadGateway)
-			if _, err := reviewer.Authenticate(t.Context(), test.token); errors.Is(test.want, auth.ErrInvalidToken) && err == nil {
+			if _, err := reviewer.Authenticate(t.Context(), test.token, 0); errors.Is(test.want, auth.ErrInvalidToken) && err == nil {
 				t.Error("an outage revived a revoked token")
 			}
 		})
+	}
+}
+
+func namespaces(count int) (scopes []monitor.Scope) {
+	for i := range count {
+		scopes = append(scopes, monitor.Scope{Namespace: "tenant-" + strconv.Itoa(i), Kind: "ScaledObject"})
+	}
+	return scopes
+}
+
+func TestARightIsAlwaysAskedAgainAndARefusalSeldom(t *testing.T) {
+	reviewer, reviews := newReviewer(t, 0)
+	reviews.Grant("bob", "tenant-3/scaledobjects")
+	bob, err := reviewer.Authenticate(t.Context(), "bob", 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const rounds = 50
+	began, scopes := time.Now(), namespaces(20)
+	for range rounds {
+		if allowed, err := bob.MayList(t.Context(), scopes, 0); err != nil || !allowed[scopes[3]] || allowed[scopes[4]] {
+			t.Fatalf("got %v, %v", allowed, err)
+		}
+	}
+	// The token, the first round, the right in each later one, and the allowance for refusals.
+	if most := 1 + 21 + rounds + 50 + 2*int(time.Since(began).Seconds()+1); reviews.Asked() > most {
+		t.Errorf("%d reviews, want at most %d", reviews.Asked(), most)
+	}
+	reviews.Grant("bob", "tenant-4/scaledobjects")
+	if allowed, err := bob.MayList(t.Context(), scopes, 0); err != nil || allowed[scopes[3]] {
+		t.Errorf("a revoked right stands: %v", err)
+	}
+	if allowed, err := bob.Confirm(t.Context(), scopes[4], 0); err != nil || !allowed {
+		t.Errorf("a new right is not confirmed: %v", err)
+	}
+}
+
+func TestOneCallerCannotStarveAnother(t *testing.T) {
+	reviewer, reviews := newReviewer(t, 0)
+	reviews.Grant("bob")
+	waiting := reviews.Hold("bob")
+	bob, errBob := reviewer.Authenticate(t.Context(), "bob", 0)
+	alice, err := reviewer.Authenticate(t.Context(), "alice", 0)
+	if err := errors.Join(err, errBob); err != nil {
+		t.Fatal(err)
+	}
+	for _, scope := range namespaces(2000) {
+		go bob.Confirm(t.Context(), scope, 0) //nolint:errcheck // these are never answered
+	}
+	for waiting() < 8 {
+		time.Sleep(time.Millisecond)
+	}
+	if allowed, err := alice.Confirm(t.Context(), monitor.Scope{Kind: "ScaledObject"}, 0); !allowed || err != nil || waiting() != 8 {
+		t.Errorf("got %v, %v, beside %d reviews of the other caller", allowed, err, waiting())
 	}
 }

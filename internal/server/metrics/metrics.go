@@ -7,6 +7,7 @@ package metrics
 import (
 	"bufio"
 	"io"
+	"slices"
 	"sync"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -26,7 +27,7 @@ type Metrics struct {
 	registry       *prometheus.Registry
 
 	mu       sync.Mutex
-	previous map[monitor.Scope]*block
+	previous map[place]*block
 }
 
 // New returns metrics with a registry of their own.
@@ -45,19 +46,25 @@ func New(version string) *Metrics {
 	return m
 }
 
+// Cluster is what a scrape shows of one cluster. Without a name, its series have no such label.
+type Cluster struct {
+	Name string
+	monitor.Snapshot
+}
+
 // Write writes one scrape.
-func (m *Metrics) Write(w io.Writer, snapshot monitor.Snapshot) error {
+func (m *Metrics) Write(w io.Writer, clusters []Cluster) error {
 	families, err := m.registry.Gather()
 	if err != nil {
 		return err
 	}
 	var pieces []text
 	// Part of the objects would read as the rest having vanished.
-	if snapshot.Source.Loaded {
-		pieces = m.objectSeries(snapshot)
+	if loaded := slices.DeleteFunc(slices.Clone(clusters), func(c Cluster) bool { return !c.Source.Loaded }); len(loaded) > 0 {
+		pieces = m.objectSeries(loaded)
 	}
 	out := bufio.NewWriterSize(w, 256<<10)
-	for _, piece := range append(pieces, sourceSeries(snapshot.Source)) {
+	for _, piece := range append(pieces, sourceSeries(clusters)) {
 		_, _ = out.Write(piece) // an error sticks, and Flush reports it
 	}
 	for _, family := range families {
@@ -68,21 +75,36 @@ func (m *Metrics) Write(w io.Writer, snapshot monitor.Snapshot) error {
 	return out.Flush()
 }
 
-func sourceSeries(source monitor.Source) (out text) {
-	out.family("kedahealth_stale", "gauge", "1 while the data may be behind the cluster.")
-	out.sample("kedahealth_stale", oneIf(source.Stale()))
-	out.family("kedahealth_installation_finding", "gauge", "A finding about KEDA itself; always 1.")
-	for _, finding := range source.Findings {
-		out.sample("kedahealth_installation_finding", 1, "id", finding.ID, "severity", string(finding.Severity))
+func sourceSeries(clusters []Cluster) (out text) {
+	family := func(name, kind, help string, samples func(source monitor.Source, sample func(value int64, labels ...string))) {
+		out.family(name, kind, help)
+		for _, c := range clusters {
+			samples(c.Source, func(value int64, labels ...string) { out.sample(name, value, c.Name, labels...) })
+		}
 	}
-	out.family("kedahealth_watch_up", "gauge", "1 while every watch on the resource is connected.")
-	for _, watch := range source.Watches {
-		out.sample("kedahealth_watch_up", oneIf(watch.Up), "resource", watch.Resource)
-	}
-	out.family("kedahealth_watch_errors_total", "counter", "Failed attempts to list or watch the resource.")
-	for _, watch := range source.Watches {
-		out.sample("kedahealth_watch_errors_total", int64(watch.Errors), "resource", watch.Resource)
-	}
+	family("kedahealth_stale", "gauge", "1 while the data may be behind the cluster.", func(source monitor.Source, sample func(int64, ...string)) {
+		sample(oneIf(source.Stale()))
+	})
+	family("kedahealth_installation_finding", "gauge", "A finding about KEDA itself; always 1.", func(source monitor.Source, sample func(int64, ...string)) {
+		for _, f := range distinct(source.Findings) {
+			sample(1, "id", f.ID, "severity", string(f.Severity))
+		}
+	})
+	family("kedahealth_deploy_blocked", "gauge", "A deploy that KEDA's webhook holds up; always 1.", func(source monitor.Source, sample func(int64, ...string)) {
+		for _, d := range source.Deadlocks {
+			sample(1, "kind", d.Kind, "namespace", d.Namespace, "name", d.Name, "id", d.Findings[0].ID)
+		}
+	})
+	family("kedahealth_watch_up", "gauge", "1 while every watch on the resource is connected.", func(source monitor.Source, sample func(int64, ...string)) {
+		for _, watch := range source.Watches {
+			sample(oneIf(watch.Up), "resource", watch.Resource)
+		}
+	})
+	family("kedahealth_watch_errors_total", "counter", "Failed attempts to list or watch the resource.", func(source monitor.Source, sample func(int64, ...string)) {
+		for _, watch := range source.Watches {
+			sample(int64(watch.Errors), "resource", watch.Resource)
+		}
+	})
 	return out
 }
 

@@ -22,7 +22,7 @@ import (
 func scrape(t *testing.T, s *monitor.Store) string {
 	t.Helper()
 	var text strings.Builder
-	if err := metrics.New("v1").Write(&text, s.Select(monitor.Filter{})); err != nil {
+	if err := metrics.New("v1").Write(&text, []metrics.Cluster{{Snapshot: s.Select(monitor.Filter{})}}); err != nil {
 		t.Fatal(err)
 	}
 	return text.String()
@@ -85,7 +85,7 @@ func TestAScrapeNeverRepeatsWhatHasChanged(t *testing.T) {
 		}
 		var got, want strings.Builder
 		snapshot := s.Select(monitor.Filter{})
-		if err := errors.Join(reused.Write(&got, snapshot), metrics.New("v1").Write(&want, snapshot)); err != nil {
+		if err := errors.Join(reused.Write(&got, []metrics.Cluster{{Snapshot: snapshot}}), metrics.New("v1").Write(&want, []metrics.Cluster{{Snapshot: snapshot}})); err != nil {
 			t.Fatal(err)
 		}
 		if objectsIn(got.String()) != objectsIn(want.String()) || strings.Count(got.String(), "\nkedahealth_object_state{") != len(snapshot.Live) {
@@ -124,7 +124,7 @@ func BenchmarkScrape(b *testing.B) {
 		b.Run(name, func(b *testing.B) {
 			b.ReportAllocs()
 			for b.Loop() {
-				if err := next().Write(io.Discard, s.Select(monitor.Filter{})); err != nil {
+				if err := next().Write(io.Discard, []metrics.Cluster{{Snapshot: s.Select(monitor.Filter{})}}); err != nil {
 					b.Fatal(err)
 				}
 			}

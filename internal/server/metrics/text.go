@@ -12,8 +12,11 @@ func (t *text) family(name, kind, help string) {
 	*t = append(*t, "# HELP "+name+" "+help+"\n# TYPE "+name+" "+kind+"\n"...)
 }
 
-// sample takes its labels as alternating names and values.
-func (t *text) sample(name string, value int64, labels ...string) {
+// sample takes its labels as alternating names and values. An empty cluster is left out.
+func (t *text) sample(name string, value int64, cluster string, labels ...string) {
+	if cluster != "" {
+		labels = append([]string{"cluster", cluster}, labels...)
+	}
 	line := append(*t, name...)
 	separator := byte('{')
 	for i := 0; i < len(labels); i += 2 {

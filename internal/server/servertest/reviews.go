@@ -7,6 +7,7 @@ import (
 	"net/http/httptest"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -24,6 +25,9 @@ type Reviews struct {
 	valid   map[string]bool
 	failure int
 	asked   int
+	// held is the user whose access reviews get no answer, and waiting counts them.
+	held    string
+	waiting atomic.Int64
 }
 
 // NewReviews serves until the test ends.
@@ -56,6 +60,14 @@ func (r *Reviews) Fail(code int) {
 	r.failure = code
 }
 
+// Hold leaves a user's access reviews unanswered until the test ends, and returns a count of them.
+func (r *Reviews) Hold(user string) (waiting func() int64) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.held = user
+	return r.waiting.Load
+}
+
 // Asked counts the reviews so far.
 func (r *Reviews) Asked() int {
 	r.mu.Lock()
@@ -77,6 +89,12 @@ func (r *Reviews) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		review.Status.Authenticated = r.valid[review.Spec.Token]
 		review.Status.User.Username = review.Spec.Token
 	case *authorizationv1.SubjectAccessReview:
+		if review.Spec.User == r.held {
+			r.waiting.Add(1)
+			r.mu.Unlock()
+			<-request.Context().Done()
+			r.mu.Lock()
+		}
 		granted, wanted := r.grants[review.Spec.User], review.Spec.ResourceAttributes
 		review.Status.Allowed = wanted.Verb == "list" &&
 			(slices.Contains(granted, wanted.Resource) || slices.Contains(granted, wanted.Namespace+"/"+wanted.Resource))

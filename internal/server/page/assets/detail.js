@@ -151,7 +151,7 @@ export const findingCard = ({ id, severity, message, evidence, fix }, about) =>
     evidence && el("ul", {}, evidence.map((line) => el("li", {}, line))),
     fix && el("p", { class: "fix" }, el("b", {}, "Fix"), withCode(fix)));
 
-function step({ time, event, state, reason, message, cause, replicas, findings = [] }) {
+function step({ time, event, state, reason, message, cause, error, replicas, findings = [] }) {
   const entry = (tone, ...content) => el("li", { "data-tone": tone }, el("div", {}, el("time", { datetime: time }, moment(time)), content));
   switch (event) {
     case "Deleted": return entry("muted", el("b", {}, "Deleted"));
@@ -161,7 +161,7 @@ function step({ time, event, state, reason, message, cause, replicas, findings =
   }
   const remark = { FirstSeen: " · first seen", Recreated: " · recreated" }[event];
   return entry(state, el("b", {}, state), reason, remark && el("span", { class: "muted" }, remark),
-    findings.map((id) => tag(id, "muted")), el("small", {}, cause ?? message));
+    findings.map((id) => tag(id, "muted")), el("small", {}, cause ?? message), error && !cause?.includes(error) && el("small", {}, error));
 }
 
 // A click is the backdrop's only if it began there too: a selection that is dragged out of the panel also ends in one.

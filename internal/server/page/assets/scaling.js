@@ -20,8 +20,8 @@ export const scalingView = ({ summary, replicas, available, wanted, min, max, li
   ]),
   metrics && el("table", { class: "triggers" },
     el("thead", {}, el("tr", {}, el("th", {}, "Trigger"), ["Value", "Target", "Wants"].map((title) => el("th", { class: "number" }, title)))),
-    el("tbody", {}, metrics.map(({ trigger, value, target, wants }) =>
-      el("tr", {}, el("td", {}, trigger), [value, target, wants].map((cell) => el("td", { class: "number" }, known(cell))))))),
+    el("tbody", {}, metrics.map(({ trigger, note, value, target, wants }) =>
+      el("tr", {}, el("td", {}, trigger, note && el("small", {}, note)), [value, target, wants].map((cell) => el("td", { class: "number" }, known(cell))))))),
 ];
 
 function shape(name, attributes, ...children) {
