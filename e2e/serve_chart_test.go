@@ -141,8 +141,8 @@ func TestServeChartFiles(t *testing.T) {
 	chart := deployPath(t, "chart")
 	runTool(t, "", "helm", "lint", "--strict", chart)
 	rendered := runTool(t, "", "helm", "template", chart, "--set",
-		"rbac.readSecrets=true,tls.secretName=cert,selector=team=shop,rbac.extraTargets[0].apiGroup=argoproj.io,rbac.extraTargets[0].resource=rollouts")
-	for _, want := range []string{"--read-secrets", "configmaps, secrets]", "--tls-key-file=", "scheme: HTTPS", "--selector=team=shop", `["rollouts"]`} {
+		"clusters.kubeconfigSecret=fleet,clusters.authContexts={hub},rbac.readSecrets=true,tls.secretName=cert,selector=team=shop,rbac.extraTargets[0].apiGroup=argoproj.io,rbac.extraTargets[0].resource=rollouts")
+	for _, want := range []string{"--contexts=*", "--auth-contexts=hub", `secretName: "fleet"`, "--read-secrets", "configmaps, secrets]", "--tls-key-file=", "scheme: HTTPS", "--selector=team=shop", `["rollouts"]`} {
 		if !strings.Contains(rendered, want) {
 			t.Errorf("no %s in\n%s", want, rendered)
 		}

@@ -4,7 +4,6 @@ package e2e
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -138,10 +137,7 @@ func TestServePageByKeyboard(t *testing.T) {
 	page.prefer("dark")
 	page.await(brightness, "false")
 	if golden.Updating() {
-		image, err := chromedp.Run(page.ctx, chromedp.CaptureScreenshot())
-		if err := errors.Join(err, os.WriteFile(filepath.Join(harness.Root(t), "docs", "images", "page.png"), image, 0o600)); err != nil {
-			t.Fatal(err)
-		}
+		page.saveScreenshot(filepath.Join(harness.Root(t), "docs", "images", "page.png"))
 	}
 
 	page.press(kb.Escape)
@@ -181,7 +177,7 @@ func TestServePageLive(t *testing.T) {
 	page.await(`[document.querySelectorAll("main img, dialog img").length, document.body.textContent.includes("EXAMPLE-")]`, "0,false")
 
 	c.Delete(t, shop, "ScaledObject", "search")
-	page.awaitText("#detail-body", "was deleted")
+	page.awaitText("#detail-notice", "was deleted")
 	page.press(kb.Escape)
 	page.awaitText("#deleted-rows", "search")
 
@@ -200,6 +196,8 @@ func TestServePageWithManyObjects(t *testing.T) {
 	s := startService(t, &shared, harness.Command{Args: []string{"serve", "-f", writeScaledObjects(t, 10000)}})
 	page := openTab(t, s.URL+"?page=100")
 	page.await(`text("#range") + ", " + document.querySelectorAll("#rows tr").length`, "9,901–10,000 of 10,000, 100")
+	page.run(`scrollTo(0, document.body.scrollHeight), document.querySelector("#previous").click()`)
+	page.await(`text("#range") + ", " + (document.querySelector("#rows tr").getBoundingClientRect().top > 0)`, "9,801–9,900 of 10,000, true")
 	page.search("app-4242")
 	page.await(rowNames, "app-4242")
 }
