@@ -41,6 +41,7 @@ type serveOptions struct {
 	streams
 	connection
 	monitor monitor.Options
+	publish publishFlags
 
 	listen, basePath  string
 	certFile, keyFile string
@@ -60,14 +61,20 @@ func newServeCommand(streams streams) *cobra.Command {
 		Long: `Watch a cluster, and serve which KEDA objects are broken and why: a page at /, JSON
 under /api/v1 (see /openapi.json), a gate for pipelines at /api/v1/gate, and /metrics.
 
-It covers every namespace unless --namespace is given, and only reads from the cluster.`,
+It covers every namespace unless --namespace is given. It writes to a cluster only under
+--publish, which records on each object whether its present generation works.`,
 		Example: `  kedahealth serve --demo
   kedahealth serve -n shop -n billing
   kedahealth serve --contexts hub,'prod-*'
   kedahealth serve --listen :8443 --auth kubernetes --tls-cert-file tls.crt --tls-key-file tls.key
   kubectl get scaledobjects -A -o yaml | kedahealth serve -f -`,
 		Args: func(_ *cobra.Command, args []string) error { return o.validate(args) },
-		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) },
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := o.publish.configure(cmd, !o.demo && len(o.files) == 0, &o.monitor); err != nil {
+				return err
+			}
+			return o.run(cmd.Context())
+		},
 	}
 	flags := cmd.Flags()
 	flags.StringVar(&o.listen, "listen", "127.0.0.1:8080", "Address to listen on; beyond loopback, --auth must be given")
@@ -88,6 +95,7 @@ It covers every namespace unless --namespace is given, and only reads from the c
 	addPolicyFlags(cmd, &o.monitor.Policy)
 	o.addFlags(cmd)
 	o.addContextsFlag(cmd)
+	o.publish.addFlags(cmd)
 	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("namespace", o.completeNamespaces))
 	return cmd
 }
@@ -154,6 +162,7 @@ func (o *serveOptions) run(ctx context.Context) (err error) {
 		return fmt.Errorf("%w; choose another address with --listen", err)
 	}
 	log.Info("Serving", "url", fmt.Sprintf("%s://%s%s/", scheme, listener.Addr(), o.basePath), "source", options.Monitors[0].Source().Origin)
+	defer o.publish.start(ctx, log, options.Monitors...)()
 	return server.Run(ctx, listener, options)
 }
 
