@@ -118,7 +118,7 @@ func (v *kustomizeFiles) edit(k *types.Kustomization, abs string) error {
 			return true
 		})
 	}
-	if v.job.Flux == nil { // Flux does not enable them, and kustomize says so
+	if v.job.Flux == nil && !v.job.Whole { // otherwise they are not enabled, and kustomize says so
 		if err := v.inflate(k, file); err != nil {
 			return err
 		}

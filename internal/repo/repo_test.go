@@ -135,6 +135,7 @@ func TestWhichSourceIsThisRepository(t *testing.T) {
 		"":                                      "one two",
 		"git@git.example:team/fleet.git":        "one two",
 		"ssh://git@git.example:22/other/fleet/": "other",
+		"/srv/clones/a":                         "one two",
 		"https://git.example/fork/fleet":        "one two",
 	} {
 		var built []string

@@ -1,6 +1,7 @@
 package repo
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"regexp"
@@ -41,57 +42,88 @@ func normalURL(url string) string {
 	return strings.TrimSuffix(strings.TrimRight(parts[1]+"/"+parts[2], "/"), ".git")
 }
 
+// evidence is what the deployers want from one address.
+type evidence struct {
+	// present has the paths that exist here, other than the root, and absent counts the rest.
+	present map[string]bool
+	absent  int
+	// isFlux is set if a GitRepository has the address, and syncsItself if that is where Flux finds its own settings.
+	isFlux, syncsItself bool
+}
+
+// undeclared stands for the address of a GitRepository that the repository does not declare.
+const undeclared = ""
+
+func (s *survey) evidenceByURL() map[string]*evidence {
+	byURL := map[string]*evidence{undeclared: {present: map[string]bool{}}}
+	for _, use := range s.uses {
+		for _, url := range s.urlsOf(use) {
+			e := cmp.Or(byURL[url], &evidence{present: map[string]bool{}})
+			byURL[url], e.isFlux = e, e.isFlux || use.source != ""
+			e.syncsItself = e.syncsItself || use.source == bootstrapSource || use.source != "" && use.path != "." && within(use.path, use.file)
+			if !s.files.exists(use.path) {
+				e.absent++
+			} else if use.path != "." {
+				e.present[use.path] = true
+			}
+		}
+	}
+	return byURL
+}
+
+func (s *survey) urlsOf(use sourceUse) []string {
+	if urls := s.gitURLs[use.source]; use.source != "" && len(urls) > 0 {
+		return urls
+	}
+	return []string{use.url}
+}
+
 // identify trusts the given addresses if any deployer uses one. A fork, a mirror or
 // a copy without Git has none, and is then the source whose paths it holds.
 func identify(s *survey, given []string) identity {
 	id := identity{files: s.files, sources: map[string]bool{bootstrapSource: true}}
-	present, absent := map[string]map[string]bool{}, map[string]int{}
-	const undeclared = ""
 	for _, use := range s.uses {
-		urls := []string{use.url}
-		if use.source != "" {
-			if urls = s.gitURLs[use.source]; len(urls) == 0 {
-				urls = []string{undeclared}
-				id.sources[use.source] = id.sources[use.source] || s.files.exists(use.path)
-			}
-		}
-		for _, url := range urls {
-			if present[url] == nil {
-				present[url] = map[string]bool{}
-			}
-			if !s.files.exists(use.path) {
-				absent[url]++
-			} else if use.path != "." {
-				present[url][use.path] = true
-			}
-		}
+		id.sources[use.source] = id.sources[use.source] || s.files.exists(use.path)
 	}
-	elsewhere := len(present[undeclared])
-	delete(present, undeclared)
-	all := slices.Sorted(maps.Keys(present))
 	for _, url := range given {
-		id.urls = append(id.urls, normalURL(url))
+		if strings.Contains(url, ":") && !strings.HasPrefix(url, "file:") { // a clone of a folder tells nothing
+			id.urls = append(id.urls, normalURL(url))
+		}
 	}
-	id.certain = slices.ContainsFunc(all, func(url string) bool { return slices.Contains(id.urls, url) })
-	if !id.certain {
-		most := 0
-		for _, url := range all {
-			most = max(most, len(present[url]))
-		}
-		bootstrapped := s.gitURLs[bootstrapSource]
-		for _, url := range all {
-			found := len(present[url])
-			isFork := slices.ContainsFunc(given, func(own string) bool { return path.Base(normalURL(own)) == path.Base(url) })
-			fits := found == most && found >= absent[url] && len(bootstrapped) == 0
-			// One path, or only the root, may be here by chance.
-			alone := len(given) == 0 && (found > elsewhere || len(all) == 1 && elsewhere == 0) || isFork
-			if slices.Contains(bootstrapped, url) || fits && (found > 1 || alone) {
-				id.urls = append(id.urls, url)
-			}
-		}
+	byURL := s.evidenceByURL()
+	rivals := len(byURL[undeclared].present)
+	delete(byURL, undeclared)
+	all := slices.Sorted(maps.Keys(byURL))
+	if id.certain = slices.ContainsFunc(id.urls, func(url string) bool { return byURL[url] != nil }); !id.certain {
+		id.urls = append(id.urls, guess(byURL, id.urls, rivals)...)
 	}
 	id.others = slices.DeleteFunc(all, func(url string) bool { return slices.Contains(id.urls, url) })
 	return id
+}
+
+// guess returns the addresses that Flux syncs itself from, or else those with the most paths
+// here. rivals counts the paths here of GitRepositories that are declared elsewhere.
+func guess(byURL map[string]*evidence, remotes []string, rivals int) (own []string) {
+	most := 0
+	for url, e := range byURL {
+		if most = max(most, len(e.present)); e.syncsItself {
+			own = append(own, url)
+		}
+	}
+	if len(own) > 0 {
+		return own
+	}
+	for url, e := range byURL {
+		found, isOnly := len(e.present), len(byURL) == 1
+		fits := found == most && (found >= e.absent || isOnly && found > 0)
+		// One path, or only the root, may be here by chance.
+		isFork := slices.ContainsFunc(remotes, func(remote string) bool { return path.Base(remote) == path.Base(url) })
+		unopposed := len(remotes) == 0 && (found > 0 || isOnly) && (rivals == 0 || !e.isFlux && found > 0)
+		if fits && (found > 1 || isFork || unopposed) {
+			own = append(own, url)
+		}
+	}
+	return own
 }
 
 // has tells whether url is this repository. dir is what a deployer wants from it.
@@ -108,9 +140,5 @@ func (id identity) hasUndeclared(name, dir string) bool {
 
 // isOwn tells whether a use that the survey found is of this repository.
 func (l *loading) isOwn(use sourceUse) bool {
-	urls := l.gitURLs[use.source]
-	if use.source == "" {
-		urls = []string{use.url}
-	}
-	return len(urls) == 0 || slices.ContainsFunc(urls, func(url string) bool { return slices.Contains(l.identity.urls, url) })
+	return slices.ContainsFunc(l.urlsOf(use), func(url string) bool { return url == undeclared || slices.Contains(l.identity.urls, url) })
 }
