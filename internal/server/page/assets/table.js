@@ -88,8 +88,8 @@ function paginate(entries, size, pager, parameter, view) {
 
 // placeRows also points each link at the present view, so that one opened in a new tab keeps the filters.
 function placeRows(body, rows) {
+  for (const link of rows.flatMap((row) => row.querySelector("a") ?? [])) link.href = urlWith({ object: link.dataset.object });
   arrange(body, rows);
-  for (const link of body.querySelectorAll("a")) link.href = urlWith({ object: link.dataset.object });
 }
 
 const objectCell = ({ item, path }) => el("td", { class: "object" }, el("a", { "data-object": path }, item.name), el("small", {}, item.kind));
@@ -114,7 +114,7 @@ function objectRow(entry) {
     objectCell(entry),
     placeCell(item),
     el("td", { class: "why" }, item.reason, tags, recreated, el("small", cause ? { class: "cause" } : {}, why)),
-    el("td", { class: "number replicas" }, item.scaling && replicas(item.scaling)),
+    el("td", { class: "number replicas" }, item.scaling && replicas(item)),
     el("td", { class: "number muted since" }, timeInState(item)));
 }
 
@@ -127,7 +127,8 @@ export function stateBadge({ state }, count) {
   return node;
 }
 
-function replicas({ replicas: set, available = set, wanted = set, limitedBy }) {
+function replicas({ kind, scaling }) {
+  const { wanted, limitedBy, available = kind === "ScaledJob" ? scaling.replicas : undefined } = scaling;
   const text = [available, wanted].map((count) => (count === undefined ? "?" : number(count))).join(" / ");
   return [el("span", available < wanted ? { class: "short" } : {}, text), limitedBy && el("small", {}, limitedBy)];
 }
