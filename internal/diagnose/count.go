@@ -55,6 +55,7 @@ func (f *Facts) scaledObject() scaling.Object {
 	return scaling.Object{
 		Spec: f.Spec, Now: f.Now, Created: f.Created, LastActive: f.Tree.At("status", "lastActiveTime").Time(),
 		Active: active.IsTrue(), Inactive: active.IsFalse(), Failing: f.Failure.Certain(), Paused: f.Paused,
+		OperatorDown: f.KEDA.OperatorDown,
 	}
 }
 

@@ -78,6 +78,8 @@ func (j Jobs) Explain() Answer {
 	switch {
 	case j.Paused:
 		why = a.limit(report.Paused, "it is paused, so KEDA starts no more")
+	case j.OperatorDown:
+		why = "KEDA's operator is down, so none is started"
 	case j.Running < standing && !j.Unseen:
 		why = a.limit(report.Minimum, fmt.Sprintf("KEDA starts %d more at its next poll to keep the standing minimum of %d", standing-j.Running, standing))
 	case j.Failing && !j.Active:

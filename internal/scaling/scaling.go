@@ -22,6 +22,8 @@ type Object struct {
 	// Failing is set when KEDA cannot read some trigger.
 	Failing bool
 	Paused  bool
+	// OperatorDown is set when nothing polls, so that Active and Inactive are of the past.
+	OperatorDown bool
 }
 
 // Workload is a ScaledObject with its target and its HPA. A count that is not known is nil.

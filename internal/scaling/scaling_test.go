@@ -143,6 +143,8 @@ func TestWorkloads(t *testing.T) {
 		"a first one": {with(onQueue(1, "initialCooldownPeriod: 600,", "", "0", ""), inactive, func(w *Workload) { w.Created = now }), "0 cooldown Fri 15:10:00", "initialCooldownPeriod"},
 		"no cooldown above a minimum": {with(onQueue(4, "minReplicaCount: 1,", "", "0", stabilized), inactive, func(w *Workload) { w.LastActive = now }),
 			"0 stabilization Fri 15:05:00", "stabilization"},
+		"the last replica": {onQueue(1, "cooldownPeriod: 90,", "", "3", settled), "1 - -", "goes to 0 once no trigger has been active for 1m30s."},
+		"no operator":      {with(atZero(guarded), func(w *Workload) { w.OperatorDown = true }), "- - -", "nothing wakes it"},
 		"idle":             {atZero(queue), "0 - -", "0 replicas: no trigger is active."},
 		"under activation": {atZero(guarded), "- activation -", "not above its activation threshold of 50"},
 		"probed under it":  {with(atZero(guarded), probed(40)), "4 activation -", "reads 40, and wakes the workload only above its activation threshold of 50 (probed"},

@@ -28,8 +28,22 @@ func (w Workload) Explain() (Answer, bool) {
 	default:
 		why = w.explainRunning(&a, readings)
 	}
-	a.Summary = sentence(w.count(), why, a.finish(w.Object, readings))
+	a.Summary = sentence(w.count(), why, a.finish(w.Object, readings), w.wayToZero(a))
 	return a, true
+}
+
+// canIdle reports whether KEDA would lower the count once no trigger is active.
+func (w Workload) canIdle() bool {
+	return (w.Spec.Idle.Set || w.Spec.Min.Or(0) == 0) && valueOr(w.Replicas, 0) > w.Spec.Idle.Value && !w.Spec.OnlyResourceTriggers()
+}
+
+// wayToZero is for a workload whose next step down is KEDA's to take, not the HPA's.
+func (w Workload) wayToZero(a Answer) string {
+	if !w.Active || w.ForcedActive || w.ScaleInPaused || w.Failing || !w.canIdle() || a.Wanted == nil ||
+		*a.Wanted > max(a.Min, 1) && (a.Decider == nil || a.Decider.Type != "cron") {
+		return ""
+	}
+	return fmt.Sprintf("it goes to %d once no trigger has been active for %s", w.Spec.Idle.Value, span(w.Spec.Cooldown))
 }
 
 func (w Workload) count() string {
@@ -87,6 +101,10 @@ func (w Workload) explainZero(a *Answer, readings []reading) string {
 	switch {
 	case w.ScaleOutPaused:
 		why = a.limit(report.Paused, keda.PausedScaleOutAnnotation+" keeps it there, whatever the triggers read")
+	case w.OperatorDown:
+		why = "KEDA's operator is down, so nothing wakes it"
+	case w.InFallback:
+		why = "KEDA cannot read a trigger, and its fallback has not lifted the workload"
 	case w.Failing && active == nil:
 		why = "KEDA cannot read a trigger, and only one that it reads can wake the workload"
 	case w.Active || w.ForcedActive:
@@ -131,7 +149,7 @@ func (w Workload) explainRunning(a *Answer, readings []reading) string {
 		}
 	}
 	switch {
-	case w.Inactive && !w.Failing && (w.Spec.Idle.Set || a.Min == 0) && *w.Replicas > w.Spec.Idle.Value:
+	case w.Inactive && !w.Failing && !w.OperatorDown && w.canIdle():
 		return w.explainCooldown(a)
 	case w.LacksHPA:
 		return "it has no HPA, so the count does not follow the triggers"
