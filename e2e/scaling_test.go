@@ -151,7 +151,7 @@ func setPods(t *testing.T, c *harness.Cluster, ns, selector, status string) {
 		t.Fatal(err)
 	}
 	for _, pod := range pods.Items {
-		c.Patch(t, ns, "Pod", pod.GetName(), "{status: "+status+"}", "status")
+		c.Patch(t, ns, "Pod", pod.GetName(), "status: "+status, "status")
 	}
 }
 
@@ -195,7 +195,7 @@ func TestExplainFollowsAWorkloadToZero(t *testing.T) {
 		return nil
 	})
 
-	c.Patch(t, ns, "ScaledObject", "worker", "{spec: {cooldownPeriod: 1}}")
+	c.Patch(t, ns, "ScaledObject", "worker", "spec: {cooldownPeriod: 1}")
 	c.Await(t, ns, "Deployment.apps", "worker", harness.HasField("spec.replicas", "0"))
 	dump := filepath.Join(t.TempDir(), "dump.yaml")
 	live := awaitScaling(t, c, []string{"so/worker", "-n", ns, "--dump", dump}, func(got map[string]*report.Scaling) error {
@@ -229,7 +229,7 @@ func TestExplainCountsJobsAsKEDADoes(t *testing.T) {
 		"eager":    {"maxReplicaCount: 8, scalingStrategy: {strategy: eager}", 4, report.Maximum, "8 - 4 running - 4 pending = 0"},
 	}
 	for name, job := range want {
-		c.Apply(t, ns, fmt.Sprintf(`{apiVersion: keda.sh/v1alpha1, kind: ScaledJob, metadata: {name: %s}, spec: {%s, pollingInterval: 5, triggers: [%s],
+		c.Apply(t, ns, fmt.Sprintf("---\n"+`{apiVersion: keda.sh/v1alpha1, kind: ScaledJob, metadata: {name: %s}, spec: {%s, pollingInterval: 5, triggers: [%s],
 			jobTargetRef: {template: {spec: {restartPolicy: Never, containers: [{name: app, image: example.invalid/app}]}}}}}`, name, job.spec, trigger))
 	}
 	awaitScaling(t, c, []string{"-n", ns}, func(got map[string]*report.Scaling) error {
@@ -241,7 +241,7 @@ func TestExplainCountsJobsAsKEDADoes(t *testing.T) {
 		return nil
 	})
 
-	c.Patch(t, ns, "ScaledJob", "plain", "{spec: {maxReplicaCount: 8}}")
+	c.Patch(t, ns, "ScaledJob", "plain", "spec: {maxReplicaCount: 8}")
 	awaitExplanation(t, c, "", []string{"sj/plain", "-n", ns}, "ScaledJob jobs-deleted-by-edit").Expect(t, 0, "gradual")
 }
 
@@ -250,7 +250,7 @@ func TestExplainSeesPodsThatAreRefused(t *testing.T) {
 	c := sharedCluster(t)
 	ns := c.Namespace(t)
 	// The status is the quota controller's to write, which does not run here.
-	c.Apply(t, ns, `{apiVersion: v1, kind: ResourceQuota, metadata: {name: few}, spec: {hard: {pods: "2"}}, status: {hard: {pods: "2"}, used: {pods: "0"}}}`)
+	c.Apply(t, ns, "---\n"+`{apiVersion: v1, kind: ResourceQuota, metadata: {name: few}, spec: {hard: {pods: "2"}}, status: {hard: {pods: "2"}, used: {pods: "0"}}}`)
 	c.Apply(t, ns, harness.Deployment("worker")+harness.ScaledObject("worker", sourceTrigger(harness.NewSource(t, 40), "queue", 10, "")))
 	c.Await(t, ns, "Deployment.apps", "worker", harness.HasField("spec.replicas", "4"))
 	awaitScaling(t, c, []string{"-n", ns}, func(got map[string]*report.Scaling) error {
