@@ -5,7 +5,7 @@ import "slices"
 // all is grouped by area. A check's place in it changes nothing.
 var all = []Check{
 	operatorDown, metricsAPIDown, addOnDown, knownBug,
-	applyDeadlock, admissionDenied,
+	applyDeadlock, admissionDenied, deployFailing,
 	deletionStuck, notReconciled, recreateCycle,
 	invalidSpec, unrecognizedFault,
 	childMissing, childFailing, serviceMissing, interceptorBypassed, servicePortMissing,
@@ -19,6 +19,7 @@ var all = []Check{
 	retryPending, staleCondition,
 	hpaRejected, autoscalerConflict, hpaMissing, hpaDrift, hpaNoMetrics,
 	heldAtMaximum, withinTolerance, partitionCap,
+	scaleUpBlocked, jobsFailing, jobsDeletedByEdit, tooManyJobs,
 	pauseValue, offPausedCount,
 	requestsMissing, pauseBlocksWave, waveBeforeTarget, healthExprsMissing,
 }

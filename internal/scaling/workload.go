@@ -157,11 +157,11 @@ func (w Workload) explainRunning(a *Answer, readings []reading) string {
 		return "the triggers' values are in the HPA, which could not be checked"
 	case w.HPA.lacksMetrics():
 		return w.explainLackOfMetrics(a, readings)
-	case most == nil && w.HPA.unhindered():
+	case most == nil && w.HPA.unhindered() && w.HPA.Status.DesiredReplicas > 0: // older dumps lack the count
 		a.Wanted = new(int64(w.HPA.Status.DesiredReplicas))
 		return fmt.Sprintf("the HPA asks for %d, and has recorded no usable value", *a.Wanted)
 	case most == nil:
-		return "the HPA has recorded no usable value yet"
+		return "the HPA's status holds no usable value"
 	}
 	if holds := w.explainLimit(a, proposal); holds != "" {
 		return asks + ", but " + holds
