@@ -19,7 +19,6 @@ import (
 	"github.com/kedahealth/kedahealth/internal/gitops"
 	"github.com/kedahealth/kedahealth/internal/keda"
 	"github.com/kedahealth/kedahealth/internal/object"
-	"github.com/kedahealth/kedahealth/internal/redact"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/selection"
 	"github.com/kedahealth/kedahealth/internal/verify"
@@ -171,7 +170,7 @@ func (t *tracker) obstacles() map[key]*entry {
 		}
 		// Not Failed: the commit that removes the cause may be on its way.
 		item := report.Identify(manager.Object).WithVerdict(health.Degraded, "ApplyDenied",
-			redact.Clean(fmt.Sprintf("KEDA's webhook denies %s: %s", denial.Subject(), denial.Reason)))
+			fmt.Sprintf("KEDA's webhook denies %s: %s", denial.Subject(), denial.Reason))
 		if t.relist = true; t.Policy.Degraded == health.DegradedFail {
 			item.KStatus = status.FailedStatus
 		}

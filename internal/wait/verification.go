@@ -11,7 +11,6 @@ import (
 	"github.com/kedahealth/kedahealth/internal/cluster"
 	"github.com/kedahealth/kedahealth/internal/diagnose"
 	"github.com/kedahealth/kedahealth/internal/object"
-	"github.com/kedahealth/kedahealth/internal/redact"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/verify"
 )
@@ -109,12 +108,12 @@ func (t *tracker) verified(k key, obj *unstructured.Unstructured, plain report.I
 	default:
 		return plain.WithVerdict(health.Progressing, "Verifying", "Has not been verified yet")
 	}
-	item, policy := plain.WithVerdict(a.State, a.Reason, redact.Clean(a.Message)), t.Policy.For(obj)
+	item, policy := plain.WithVerdict(a.State, a.Reason, a.Message), t.Policy.For(obj)
 	if a.Passed() && a.State == plain.State {
 		item.Reason, item.Message = plain.Reason, plain.Message
 	}
 	item.KStatus, item.ArgoCD = policy.KStatus(a.State), policy.ArgoCD(a.State)
-	item.Verified = &report.Verified{Generation: a.Generation, State: a.State, Message: redact.Clean(a.Message)}
+	item.Verified = &report.Verified{Generation: a.Generation, State: a.State, Message: a.Message}
 	written, _ := health.RecordOf(obj)
 	item.Verified.Published = verify.SameRecord(written, health.Record{State: a.State, Message: item.Verified.Message})
 	return item

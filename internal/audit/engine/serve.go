@@ -104,10 +104,6 @@ func runCEL(ctx context.Context, evaluators map[flux.Check]*cel.StatusEvaluator,
 }
 
 func failure(message string, final bool) Answer {
-	// Masking comes first, since a cut could leave half of a credential unrecognised.
-	message = redact.Credentials(strings.TrimSpace(message))
-	if len(message) > errorLimit {
-		message = strings.ToValidUTF8(message[:errorLimit], "") + "…"
-	}
+	message = redact.Shorten(redact.Credentials(strings.TrimSpace(message)), errorLimit)
 	return Answer{Error: cmp.Or(message, "an error without a message"), Final: final}
 }
