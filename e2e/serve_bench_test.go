@@ -106,8 +106,8 @@ func writeScaledObjects(tb testing.TB, objects int) string {
 	return path
 }
 
-// measureExporter reports the time to the first complete scrape, the median scrape, and resident memory after them.
-func measureExporter(b *testing.B, process *harness.Running, url string, started time.Time, objects int, series ...string) {
+// awaitScrape returns once each series has a sample for every object.
+func awaitScrape(b *testing.B, process *harness.Running, url string, started time.Time, objects int, series ...string) {
 	var body bytes.Buffer
 	incomplete := func(name string) bool { return bytes.Count(body.Bytes(), []byte("\n"+name+"{")) != objects }
 	for fetch(url+"/metrics", &body) != nil || slices.ContainsFunc(series, incomplete) {
@@ -116,8 +116,14 @@ func measureExporter(b *testing.B, process *harness.Running, url string, started
 		}
 		time.Sleep(100 * time.Millisecond)
 	}
+}
+
+// measureExporter reports the time to the first complete scrape, the median scrape, and resident memory after them.
+func measureExporter(b *testing.B, process *harness.Running, url string, started time.Time, objects int, series ...string) {
+	awaitScrape(b, process, url, started, objects, series...)
 	ready := time.Since(started)
 
+	var body bytes.Buffer
 	var scrapes []time.Duration
 	for b.Loop() {
 		for range 25 {
@@ -171,11 +177,16 @@ func percentileMillis(samples []time.Duration, percent int) float64 {
 	return samples[len(samples)*percent/100].Seconds() * 1000
 }
 
+// residentMiB is zero for a process that has ended.
 func residentMiB(b *testing.B, process *harness.Running, field string) float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.PID()))
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", process.PID()))
+	match := regexp.MustCompile(field + `:\s+(\d+) kB`).FindSubmatch(status)
+	if match == nil {
+		return 0
+	}
+	kibibytes, err := strconv.ParseFloat(string(match[1]), 64)
 	if err != nil {
 		b.Fatal(err)
 	}
-	kibibytes, _ := strconv.ParseFloat(string(regexp.MustCompile(field + `:\s+(\d+) kB`).FindSubmatch(status)[1]), 64)
 	return kibibytes / 1024
 }

@@ -11,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/rest"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
@@ -123,6 +124,28 @@ func TestListStartsAgainWhenItsPagesExpire(t *testing.T) {
 	objects, err := client.List(t.Context(), scaledObjects())
 	if err != nil || len(objects) != 2 || objects[1].GetKind() != "ScaledObject" || objects[1].GetGeneration() != 1 {
 		t.Errorf("got %v, %v", objects, err)
+	}
+}
+
+func TestListKeepsWhatItIsToldTo(t *testing.T) {
+	query := scaledObjects()
+	query.Keep = cluster.KeepFunc(func(obj *unstructured.Unstructured) *unstructured.Unstructured {
+		if obj.GetName() == "a" {
+			return nil
+		}
+		return obj
+	})
+	objects, err := connect(t, serve(t, page("", "a", "b"))).List(t.Context(), query)
+	if err != nil || len(objects) != 1 || objects[0].GetName() != "b" {
+		t.Errorf("got %v, %v", objects, err)
+	}
+}
+
+func TestAReplyThatBreaksOffIsNoList(t *testing.T) {
+	for _, body := range []string{`{"metadata": {}, "items": [{"metadata": {"name": "a"}}, {"meta`, `{"metadata": {}, "items": [1]}`, `[]`, ``} {
+		if objects, err := connect(t, serve(t, answer(200, body))).List(t.Context(), scaledObjects()); !cluster.Fatal(err) || objects != nil {
+			t.Errorf("%s: got %v, %v", body, objects, err)
+		}
 	}
 }
 

@@ -9,9 +9,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/client-go/rest"
 
-	"github.com/kedahealth/kedahealth/internal/cluster"
+	"github.com/kedahealth/kedahealth/internal/cluster/clustertest"
 	"github.com/kedahealth/kedahealth/internal/corpus"
 	"github.com/kedahealth/kedahealth/internal/explain"
 	"github.com/kedahealth/kedahealth/internal/manifest"
@@ -29,33 +28,29 @@ const (
 	current    = `"stale":false`
 )
 
-func follow(t *testing.T, api *apiServer, options monitor.Options) servertest.Client {
+func follow(t *testing.T, api *clustertest.Server, options monitor.Options) servertest.Client {
 	t.Helper()
-	client, err := cluster.New(&rest.Config{Host: api.URL})
-	if err != nil {
-		t.Fatal(err)
-	}
 	options.Pace = 40 * time.Millisecond
-	return servertest.Start(t, server.Options{Monitor: monitor.ForCluster(client, options)})
+	return servertest.Start(t, server.Options{Monitor: monitor.ForCluster(api.Client(t, ""), options)})
 }
 
 func TestAnOutageIsSaidAndCaughtUpOn(t *testing.T) {
-	api := newAPIServer(t, corpus.Objects(t, working)...)
-	api.answer("", http.StatusServiceUnavailable)
+	api := clustertest.New(t, corpus.Objects(t, working)...)
+	api.Answer("", http.StatusServiceUnavailable)
 	s := follow(t, api, monitor.Options{})
 	s.Await(t, "/readyz", http.StatusServiceUnavailable, "cannot be reached")
-	api.answer("", 0)
+	api.Answer("", 0)
 	s.Await(t, gate, http.StatusOK)
 
-	api.answer("", http.StatusUnauthorized)
+	api.Answer("", http.StatusUnauthorized)
 	s.Await(t, gate, http.StatusServiceUnavailable, "rejects the service's credentials", `"total":1`)
 	s.Await(t, "/metrics", http.StatusOK, "kedahealth_stale 1", `kedahealth_watch_up{resource="scaledobjects.keda.sh"} 0`)
 	replacement := corpus.Object(t, working, "ScaledObject")
 	replacement.SetUID("second")
-	api.write("ADDED", replacement)
-	api.write("DELETED", corpus.Object(t, working, "Deployment"))
+	api.Write("ADDED", replacement)
+	api.Write("DELETED", corpus.Object(t, working, "Deployment"))
 
-	api.answer("", 0)
+	api.Answer("", 0)
 	// The first reply that claims to be current must be.
 	if reply := s.Await(t, workerPath, http.StatusOK, current); !reply.Has(`"id":"target-missing"`) || !reply.Has(`"recreations":1`) {
 		t.Errorf("got %s", reply.Body)
@@ -63,58 +58,58 @@ func TestAnOutageIsSaidAndCaughtUpOn(t *testing.T) {
 }
 
 func TestAKindComesAndGoes(t *testing.T) {
-	api := newAPIServer(t)
+	api := clustertest.New(t)
 	s := follow(t, api, monitor.Options{})
 	s.Await(t, gate, http.StatusNotFound, current)
-	api.write("ADDED", corpus.Objects(t, working)...)
+	api.Write("ADDED", corpus.Objects(t, working)...)
 	s.Await(t, gate, http.StatusOK)
-	api.uninstall("scaledobjects")
+	api.Uninstall("scaledobjects")
 	s.Await(t, gate, http.StatusNotFound, current, `"deleted":1`)
 }
 
 func TestForbiddenIsNeverMissing(t *testing.T) {
-	api := newAPIServer(t, corpus.Objects(t, working)...)
+	api := clustertest.New(t, corpus.Objects(t, working)...)
 	s := follow(t, api, monitor.Options{})
 	s.Await(t, gate, http.StatusOK)
 
-	api.answer("deployments", http.StatusForbidden)
+	api.Answer("deployments", http.StatusForbidden)
 	if reply := s.Await(t, workerPath, http.StatusOK, current, "not allowed to watch"); reply.Has("target-missing") {
 		t.Errorf("got %s", reply.Body)
 	}
 	s.Await(t, gate, http.StatusOK)
 
-	api.answer("scaledobjects", http.StatusForbidden)
+	api.Answer("scaledobjects", http.StatusForbidden)
 	s.Await(t, gate, http.StatusServiceUnavailable, current, "ScaledObject objects may be missing", `"total":0`, `"deleted":0`)
 	s.Await(t, workerPath, http.StatusServiceUnavailable, "cannot watch ScaledObject")
-	api.answer("scaledobjects", 0)
+	api.Answer("scaledobjects", 0)
 	s.Await(t, gate, http.StatusOK)
 }
 
 func TestOneBrokenKindDoesNotKeepAllStale(t *testing.T) {
-	api := newAPIServer(t, corpus.Objects(t, working)...)
-	api.answer("horizontalpodautoscalers", http.StatusInternalServerError)
+	api := clustertest.New(t, corpus.Objects(t, working)...)
+	api.Answer("horizontalpodautoscalers", http.StatusInternalServerError)
 	follow(t, api, monitor.Options{}).Await(t, gate, http.StatusOK, "cannot list this kind")
 }
 
 func TestAServerThatHangsIsNoticed(t *testing.T) {
-	api := newAPIServer(t, corpus.Objects(t, working)...)
+	api := clustertest.New(t, corpus.Objects(t, working)...)
 	s := follow(t, api, monitor.Options{})
 	s.Await(t, gate, http.StatusOK)
-	api.mu.Lock() // every connection stays open, and nothing is answered
+	resume := api.Hang()
 	reply := s.Get(t, gate)
 	for deadline := time.Now().Add(time.Minute); !reply.Stale && time.Now().Before(deadline); reply = s.Get(t, gate) {
 		time.Sleep(50 * time.Millisecond)
 	}
-	if api.mu.Unlock(); !reply.Has("cannot be reached") {
+	if resume(); !reply.Has("cannot be reached") {
 		t.Fatalf("got %s", reply.Body)
 	}
 	s.Await(t, gate, http.StatusOK)
 }
 
 func TestSecretsAreReadOnlyOnRequest(t *testing.T) {
-	api := newAPIServer(t, corpus.Objects(t, noSecret)...)
+	api := clustertest.New(t, corpus.Objects(t, noSecret)...)
 	follow(t, api, monitor.Options{}).Await(t, "/api/v1/status", http.StatusOK, current, "without --read-secrets")
-	if api.requested("secrets") {
+	if api.Count("secrets") > 0 {
 		t.Error("it asked for Secrets")
 	}
 	s := follow(t, api, monitor.Options{ReadSecrets: true})
@@ -124,12 +119,12 @@ func TestSecretsAreReadOnlyOnRequest(t *testing.T) {
 }
 
 func TestNamespacesNarrowTheRequests(t *testing.T) {
-	api := newAPIServer(t, slices.Concat(corpus.Objects(t, working), corpus.Objects(t, noSecret))...)
+	api := clustertest.New(t, slices.Concat(corpus.Objects(t, working), corpus.Objects(t, noSecret))...)
 	s := follow(t, api, monitor.Options{Namespaces: []string{"so-active"}})
 	if got := s.Await(t, gate, http.StatusOK).Names(); got != "so-active/worker" {
 		t.Errorf("it serves %s", got)
 	}
-	if api.requested("v1alpha1/scaledobjects") || api.requested("v1/deployments") {
+	if api.Count("v1alpha1/scaledobjects") > 0 || api.Count("v1/deployments") > 0 {
 		t.Error("it listed the whole cluster")
 	}
 }
@@ -142,9 +137,9 @@ func TestOnlyAScalableKindIsWatchedAsATarget(t *testing.T) {
 	if err := unstructured.SetNestedStringMap(scaled.Object, target, "spec", "scaleTargetRef"); err != nil {
 		t.Fatal(err)
 	}
-	api := newAPIServer(t, scaled, pod)
+	api := clustertest.New(t, scaled, pod)
 	follow(t, api, monitor.Options{}).Await(t, workerPath, http.StatusOK, "no scale subresource")
-	if api.requested("/pods") {
+	if api.Count("/pods") > 0 {
 		t.Error("it listed Pods")
 	}
 }

@@ -21,9 +21,7 @@ type Cluster struct {
 	// Serves reports whether the cluster has a kind that is not part of Kubernetes. Nil means that it has all.
 	Serves func(schema.GroupVersionKind) bool
 
-	objects map[object.Ref]*unstructured.Unstructured
-	// related spares each review a pass over the namespace.
-	related map[relation][]*unstructured.Unstructured
+	objects object.Set
 	// targetKinds holds each kind that an autoscaler has named.
 	targetKinds []schema.GroupVersionKind
 }
@@ -33,6 +31,9 @@ type relation struct {
 	kind                   schema.GroupKind
 	namespace, field, name string
 }
+
+// subject is the key under which the set files the answers.
+func (r relation) subject() object.Ref { return object.NewRef(r.kind, r.namespace, r.field+"="+r.name) }
 
 const (
 	byTarget  = "target"
@@ -63,34 +64,30 @@ func relationsOf(key object.Ref, obj *unstructured.Unstructured) []relation {
 func alwaysMapped(kind string) bool { return kind == "Deployment" || kind == "StatefulSet" }
 
 // Get returns an object, or nil.
-func (c *Cluster) Get(key object.Ref) *unstructured.Unstructured { return c.objects[key] }
+func (c *Cluster) Get(key object.Ref) *unstructured.Unstructured { return c.objects.Get(key).Object() }
 
 // Put creates or replaces an object. The object must not change afterwards.
 func (c *Cluster) Put(obj *unstructured.Unstructured) {
-	if c.objects == nil {
-		c.objects, c.related = map[object.Ref]*unstructured.Unstructured{}, map[relation][]*unstructured.Unstructured{}
-	}
-	key := object.RefOf(obj)
-	c.Delete(key)
-	c.objects[key] = obj
-	for _, r := range relationsOf(key, obj) {
-		c.related[r] = append(c.related[r], obj)
+	entry := object.Hold(obj)
+	for _, r := range relationsOf(entry.Ref, obj) {
+		entry.Subjects = append(entry.Subjects, r.subject())
 		if r.field == byKind && !slices.Contains(c.targetKinds, keda.TargetOf(obj).GroupVersionKind) {
 			c.targetKinds = append(c.targetKinds, keda.TargetOf(obj).GroupVersionKind)
 		}
 	}
+	c.objects.Put(entry)
 }
 
 // Delete removes an object, if it is there.
-func (c *Cluster) Delete(key object.Ref) {
-	obj := c.objects[key]
-	if obj == nil {
-		return
+func (c *Cluster) Delete(key object.Ref) { c.objects.Delete(key) }
+
+// related spares each review a pass over the namespace.
+func (c *Cluster) related(r relation) []*unstructured.Unstructured {
+	var objects []*unstructured.Unstructured
+	for _, entry := range c.objects.About(r.subject()) {
+		objects = append(objects, entry.Object())
 	}
-	delete(c.objects, key)
-	for _, r := range relationsOf(key, obj) {
-		c.related[r] = slices.DeleteFunc(c.related[r], func(o *unstructured.Unstructured) bool { return o == obj })
-	}
+	return objects
 }
 
 func (c *Cluster) maps(gvk schema.GroupVersionKind) bool {

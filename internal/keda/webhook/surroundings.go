@@ -47,7 +47,7 @@ func unmapped(target keda.Target) string {
 func (r *Reviewer) checkBystanders(so scaledObject, cluster *Cluster) []Denial {
 	for _, kind := range cluster.targetKinds {
 		target := keda.Target{GroupVersionKind: kind}
-		others := cluster.related[relation{namespace: so.Target.Namespace, field: byKind, name: typeName(target)}]
+		others := cluster.related(relation{namespace: so.Target.Namespace, field: byKind, name: typeName(target)})
 		if len(others) == 0 || cluster.maps(kind) {
 			continue
 		}
@@ -79,7 +79,7 @@ func conflict(path string, other *unstructured.Unstructured, message, fix string
 // checkRivals stops at the first rival: one is enough to deny, and there may be thousands.
 func (r *Reviewer) checkRivals(so scaledObject, cluster *Cluster) []Denial {
 	kind, namespace := keda.ScaledObject.GroupKind(), so.Target.Namespace
-	for _, other := range cluster.related[relation{kind, namespace, byTarget, so.Target.Name}] {
+	for _, other := range cluster.related(relation{kind, namespace, byTarget, so.Target.Name}) {
 		if other.GetName() != so.Name && keda.TargetOf(other) == so.Target {
 			return []Denial{conflict("spec.scaleTargetRef.name", other,
 				fmt.Sprintf("the workload '%s' of type '%s' is already managed by the ScaledObject '%s'", so.Target.Name, typeName(so.Target), other.GetName()),
@@ -87,7 +87,7 @@ func (r *Reviewer) checkRivals(so scaledObject, cluster *Cluster) []Denial {
 		}
 	}
 	hpa := so.HPAName
-	for _, other := range cluster.related[relation{kind, namespace, byHPAName, hpa}] {
+	for _, other := range cluster.related(relation{kind, namespace, byHPAName, hpa}) {
 		if other.GetName() != so.Name && r.since(16) {
 			return []Denial{conflict(hpaNamePath, other,
 				fmt.Sprintf("the HPA '%s' is already managed by the ScaledObject '%s'", hpa, other.GetName()), renameHPA)}
@@ -100,7 +100,7 @@ const renameHPA = "Set " + hpaNamePath + " to a name that is free."
 
 func (r *Reviewer) checkHPAs(so scaledObject, cluster *Cluster) []Denial {
 	var denials []Denial
-	for _, hpa := range cluster.related[relation{object.HPA, so.Target.Namespace, byTarget, so.Target.Name}] {
+	for _, hpa := range cluster.related(relation{object.HPA, so.Target.Namespace, byTarget, so.Target.Name}) {
 		if keda.TargetOf(hpa) != so.Target || OwnerOf(hpa) == so.Name || r.waived(hpa) || r.adopts(so.obj, hpa) {
 			continue
 		}
@@ -205,7 +205,7 @@ func (r *Reviewer) reserves(resources tree.Value, name string) bool {
 
 // defaults reports whether a LimitRange gives the containers of a namespace a resource.
 func (c *Cluster) defaults(namespace, name string) bool {
-	for _, limitRange := range c.related[relation{kind: LimitRange, namespace: namespace}] {
+	for _, limitRange := range c.related(relation{kind: LimitRange, namespace: namespace}) {
 		for _, limit := range tree.Of(limitRange).At("spec", "limits").List() {
 			// The API server copies max to an unset default, and that or min to an unset defaultRequest.
 			for _, field := range []string{"defaultRequest", "default", "max", "min"} {

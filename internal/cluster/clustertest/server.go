@@ -1,8 +1,11 @@
-package monitor_test
+// Package clustertest has an API server for tests.
+package clustertest
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
+	"io"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -14,12 +17,16 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/rest"
+
+	"github.com/kedahealth/kedahealth/internal/cluster"
 )
 
-// apiServer is the least of an API server that lists and watches. The end-to-end suite uses the real one;
+// Server is the least of an API server that lists and watches. The end-to-end suite uses the real one;
 // this one can give any answer on demand, and runs wherever Go does.
-type apiServer struct {
+type Server struct {
 	*httptest.Server
 	mu sync.Mutex
 	// kinds holds the installed kinds by resource.
@@ -31,6 +38,7 @@ type apiServer struct {
 	changed    chan struct{}
 	generation int
 	requests   []string
+	expired    bool
 }
 
 type change struct {
@@ -40,15 +48,16 @@ type change struct {
 
 func resourceOf(kind string) string { return strings.ToLower(kind) + "s" }
 
-func newAPIServer(t *testing.T, objects ...*unstructured.Unstructured) *apiServer {
-	s := &apiServer{kinds: map[string]schema.GroupVersionKind{}, answers: map[string]int{}, changed: make(chan struct{})}
+// New starts a server with these objects, until the test ends.
+func New(t *testing.T, objects ...*unstructured.Unstructured) *Server {
+	s := &Server{kinds: map[string]schema.GroupVersionKind{}, answers: map[string]int{}, changed: make(chan struct{})}
 	s.Server = httptest.NewServer(s)
 	t.Cleanup(s.Close)
-	s.write("ADDED", objects...)
+	s.Write("ADDED", objects...)
 	return s
 }
 
-func (s *apiServer) update(change func()) {
+func (s *Server) update(change func()) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	change()
@@ -56,8 +65,8 @@ func (s *apiServer) update(change func()) {
 	s.changed = make(chan struct{})
 }
 
-// write also installs the objects' kinds.
-func (s *apiServer) write(eventType string, objects ...*unstructured.Unstructured) {
+// Write takes ADDED, MODIFIED or DELETED. It also installs the objects' kinds.
+func (s *Server) Write(eventType string, objects ...*unstructured.Unstructured) {
 	s.update(func() {
 		for _, obj := range objects {
 			obj = obj.DeepCopy()
@@ -68,25 +77,48 @@ func (s *apiServer) write(eventType string, objects ...*unstructured.Unstructure
 	})
 }
 
-// answer ends the open watches too. The code 0 restores normal service.
-func (s *apiServer) answer(resource string, code int) {
+// Answer gives a status code for a resource, or with "" for every request, and ends the open watches.
+// The code 0 restores normal service.
+func (s *Server) Answer(resource string, code int) {
 	s.update(func() { s.answers[resource], s.generation = code, s.generation+1 })
 }
 
-func (s *apiServer) uninstall(resource string) {
+// Uninstall removes a kind.
+func (s *Server) Uninstall(resource string) {
 	s.update(func() {
 		delete(s.kinds, resource)
 		s.generation++
 	})
 }
 
-func (s *apiServer) requested(text string) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return slices.ContainsFunc(s.requests, func(request string) bool { return strings.Contains(request, text) })
+// Client connects to the server. The label is empty for the only cluster.
+func (s *Server) Client(t *testing.T, label string) *cluster.Client {
+	t.Helper()
+	client, err := cluster.New(&rest.Config{Host: s.URL})
+	if err != nil {
+		t.Fatal(err)
+	}
+	client.Context, client.Label = label, label
+	return client
 }
 
-func (s *apiServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+// Hang keeps every connection open, and answers nothing until resume is called.
+func (s *Server) Hang() (resume func()) {
+	s.mu.Lock()
+	return s.mu.Unlock
+}
+
+// ExpirePages makes every page but the first of a list expire, as after a compaction.
+func (s *Server) ExpirePages() { s.update(func() { s.expired = true }) }
+
+// Count says how many requests so far hold a text in their URL.
+func (s *Server) Count(text string) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return strings.Count(strings.Join(s.requests, "\n"), text)
+}
+
+func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.requests = append(s.requests, r.URL.String())
@@ -96,6 +128,7 @@ func (s *apiServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if len(parts) == 6 {
 		namespace = parts[4]
 	}
+	_, name, _ := strings.Cut(r.URL.Query().Get("fieldSelector"), "metadata.name=")
 	switch code := max(s.answers[""], s.answers[resource]); {
 	case code != 0:
 		w.WriteHeader(code)
@@ -104,15 +137,20 @@ func (s *apiServer) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		s.discover(w, parts[1])
 	case s.kinds[resource].Empty():
 		w.WriteHeader(http.StatusNotFound)
+	case s.expired && r.URL.Query().Has("continue"):
+		w.WriteHeader(http.StatusGone)
+		_, _ = io.WriteString(w, `{"kind": "Status", "apiVersion": "v1", "status": "Failure", "code": 410, "reason": "Expired"}`)
 	default:
+		selector, _ := labels.Parse(r.URL.Query().Get("labelSelector"))
 		s.read(w, r, func(c change) bool {
-			return resourceOf(c.Object.GetKind()) == resource && (namespace == "" || namespace == c.Object.GetNamespace())
+			return resourceOf(c.Object.GetKind()) == resource && (namespace == "" || namespace == c.Object.GetNamespace()) &&
+				selector.Matches(labels.Set(c.Object.GetLabels())) && (name == "" || name == c.Object.GetName())
 		})
 	}
 }
 
 // discover answers for a group and for its one version at once.
-func (s *apiServer) discover(w http.ResponseWriter, group string) {
+func (s *Server) discover(w http.ResponseWriter, group string) {
 	var reply struct {
 		Versions  []metav1.GroupVersionForDiscovery `json:"versions"`
 		Resources []metav1.APIResource              `json:"resources"`
@@ -126,8 +164,8 @@ func (s *apiServer) discover(w http.ResponseWriter, group string) {
 	_ = json.NewEncoder(w).Encode(reply)
 }
 
-// read gives one object a page, so that every list is paged.
-func (s *apiServer) read(w http.ResponseWriter, r *http.Request, wanted func(change) bool) {
+// read gives one object a page, so that every list with a limit is paged.
+func (s *Server) read(w http.ResponseWriter, r *http.Request, wanted func(change) bool) {
 	query := r.URL.Query()
 	if query.Get("watch") == "" {
 		current := map[string]*unstructured.Unstructured{}
@@ -138,12 +176,15 @@ func (s *apiServer) read(w http.ResponseWriter, r *http.Request, wanted func(cha
 				}
 			}
 		}
-		keys, item, next := slices.Sorted(maps.Keys(current)), []byte(nil), ""
-		if len(keys) > 0 {
-			item, _ = current[keys[0]].MarshalJSON()
-			next = keys[0]
+		keys, next := slices.Sorted(maps.Keys(current)), ""
+		if len(keys) > 1 && query.Get("limit") != "0" {
+			keys, next = keys[:1], keys[0]
 		}
-		_, _ = fmt.Fprintf(w, `{"items": [%s], "metadata": {"resourceVersion": "%d", "continue": %q}}`, item, len(s.log), next)
+		items := make([][]byte, len(keys))
+		for i, key := range keys {
+			items[i], _ = current[key].MarshalJSON()
+		}
+		_, _ = fmt.Fprintf(w, `{"items": [%s], "metadata": {"resourceVersion": "%d", "continue": %q}}`, bytes.Join(items, []byte(",")), len(s.log), next)
 		return
 	}
 	position, _ := strconv.Atoi(query.Get("resourceVersion"))
