@@ -129,12 +129,12 @@ func TestListStartsAgainWhenItsPagesExpire(t *testing.T) {
 
 func TestListKeepsWhatItIsToldTo(t *testing.T) {
 	query := scaledObjects()
-	query.Keep = cluster.KeepFunc(func(obj *unstructured.Unstructured) *unstructured.Unstructured {
+	query.Keep = func(obj *unstructured.Unstructured) *unstructured.Unstructured {
 		if obj.GetName() == "a" {
 			return nil
 		}
 		return obj
-	})
+	}
 	objects, err := connect(t, serve(t, page("", "a", "b"))).List(t.Context(), query)
 	if err != nil || len(objects) != 1 || objects[0].GetName() != "b" {
 		t.Errorf("got %v, %v", objects, err)

@@ -26,15 +26,8 @@ type Query struct {
 	// Labels and Fields are selectors in kubectl's syntax.
 	Labels, Fields string
 	// Keep, if set, returns what to keep of each object as it is read, or nil for nothing.
-	Keep interface {
-		keep(*unstructured.Unstructured) *unstructured.Unstructured
-	}
+	Keep func(*unstructured.Unstructured) *unstructured.Unstructured
 }
-
-// KeepFunc is a value for [Query.Keep].
-type KeepFunc func(*unstructured.Unstructured) *unstructured.Unstructured
-
-func (f KeepFunc) keep(obj *unstructured.Unstructured) *unstructured.Unstructured { return f(obj) }
 
 // Listing is the answer to a Query.
 type Listing struct {
@@ -156,7 +149,7 @@ func (q Query) keep(obj *unstructured.Unstructured) *unstructured.Unstructured {
 	if q.Keep == nil {
 		return obj
 	}
-	return q.Keep.keep(obj)
+	return q.Keep(obj)
 }
 
 func (q Query) fieldSelector() string {

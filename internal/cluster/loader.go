@@ -121,12 +121,12 @@ func (l *Loader) fetch(ctx context.Context, requests []request) error {
 	queries, found := make([]Query, len(requests)), make([][]*object.Entry, len(requests))
 	for i, r := range requests {
 		queries[i] = r.Query
-		queries[i].Keep = KeepFunc(func(u *unstructured.Unstructured) *unstructured.Unstructured {
+		queries[i].Keep = func(u *unstructured.Unstructured) *unstructured.Unstructured {
 			if r.answers(object.Hold(u)) {
 				found[i] = append(found[i], object.Pack(l.trim(u)))
 			}
 			return nil
-		})
+		}
 	}
 	listings, err := l.from.ListAll(ctx, queries)
 	if err == nil {

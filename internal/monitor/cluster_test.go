@@ -31,7 +31,7 @@ const (
 func follow(t *testing.T, api *clustertest.Server, options monitor.Options) servertest.Client {
 	t.Helper()
 	options.Pace = 40 * time.Millisecond
-	return servertest.Start(t, server.Options{Monitor: monitor.ForCluster(api.Client(t, ""), options)})
+	return servertest.Start(t, server.Options{Monitors: []*monitor.Monitor{monitor.ForCluster(api.Client(t, ""), options)}})
 }
 
 func TestAnOutageIsSaidAndCaughtUpOn(t *testing.T) {
@@ -149,7 +149,7 @@ func TestFilesAreCompleteOnlyWhenSaidSo(t *testing.T) {
 		manifest := corpus.Object(t, working, "ScaledObject")
 		manifest.SetNamespace("")
 		files := forFiles(t, []*unstructured.Unstructured{manifest}, complete)
-		servertest.Start(t, server.Options{Monitor: files}).Await(t, gate+"/scaledobjects/worker", code, current, `"source":"files"`)
+		servertest.Start(t, server.Options{Monitors: []*monitor.Monitor{files}}).Await(t, gate+"/scaledobjects/worker", code, current, `"source":"files"`)
 	}
 }
 
@@ -168,7 +168,7 @@ func TestFilesMaskASecretThatAMessageEchoes(t *testing.T) {
 		objects = append(objects, document.Object)
 	}
 	files := forFiles(t, objects, true)
-	s := servertest.Start(t, server.Options{Monitor: files})
+	s := servertest.Start(t, server.Options{Monitors: []*monitor.Monitor{files}})
 	if reply := s.Await(t, "/api/v1/status", http.StatusOK, current); reply.Has(password) || !reply.Has("tried *** in vain") {
 		t.Errorf("got %s", reply.Body)
 	}
@@ -179,7 +179,7 @@ func TestTheDemoLoops(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	s := servertest.Start(t, server.Options{Monitor: demo})
+	s := servertest.Start(t, server.Options{Monitors: []*monitor.Monitor{demo}})
 	s.Await(t, "/api/v1/status", http.StatusOK, `"source":"demo"`, `"Failed":1`, `"Paused":1`, "fallback-blocked")
 	stream := s.Watch(t, "")
 	for range 2 {

@@ -52,9 +52,7 @@ func readCluster(ctx context.Context, from reader, scopes []scope, trim trimmer)
 	queries := make([]cluster.Query, len(scopes))
 	for i, s := range scopes {
 		queries[i] = s.Query
-		if trim != nil {
-			queries[i].Keep = cluster.KeepFunc(trim)
-		}
+		queries[i].Keep = trim
 	}
 	listings, err := from.list(ctx, scopes[0].client, queries)
 	if err != nil {
