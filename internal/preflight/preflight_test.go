@@ -213,7 +213,7 @@ func TestFindings(t *testing.T) {
 		"Secret elsewhere, known":  {after: bare + scaledObject("so, kedahealth/ignore: 'x,secret-missing'", "w", queue) + auth},
 		"ConfigMap renamed":        {before: configured + later, after: configured, want: "so:configmap-missing"},
 		"unknown trigger":          {after: bare + scaledObject("so", "w", "{type: prometehus, metadata: {}}"), want: "so:unknown-scaler"},
-		"missing parameter":        {after: bare + scaledObject("so", "w", "{type: redis, metadata: {address: r}}"), want: "so:trigger-config"},
+		"missing parameter":        {after: bare + scaledObject("so", "w", "{type: redis, metadata: {address: 'r:6379'}}"), want: "so:trigger-config"},
 		"bounds, denied":           {after: bare + scaledObject("so", "w", cron, "idleReplicaCount: 1"), want: "so:invalid-spec"},
 		"bounds, only logged":      {change: Change{Release: keda.Release{Minor: 16}}, after: bare + scaledObject("so", "w", cron, "maxReplicaCount: 0"), want: "so:invalid-spec"},
 		"bounds, schema":           {after: bare + scaledObject("so", "w", cron, "maxReplicaCount: 0"), want: "so:invalid-spec"},
