@@ -27,6 +27,6 @@ var deployNotBuilt = Check{Doc: Doc{
 	ID:      DeployNotBuilt,
 	Summary: "A deploy of the repository does not build",
 	Cause: "Kustomize, Helm or Flux's substitution fails on it, it reads a path outside the repository, or it exceeds the limits of a build. " +
-		"None of its objects could be checked. For a folder of loose manifests, which may not be deployed at all, this is a warning.",
+		"None of its objects could be checked. For a folder that may not be deployed at all, this is a warning, unless the change broke it.",
 	Fix: "Correct what the message names. If nothing deploys it, list its path under `exclude` in `.kedahealth.yaml`.",
 }}

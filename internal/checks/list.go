@@ -22,6 +22,7 @@ var all = []Check{
 	scaleUpBlocked, jobsFailing, jobsDeletedByEdit, tooManyJobs,
 	pauseValue, offPausedCount,
 	requestsMissing, pauseBlocksWave, waveBeforeTarget, healthExprsMissing,
+	changePauses, changeDeletesJobs, deployNotBuilt,
 }
 
 // All lists every check.

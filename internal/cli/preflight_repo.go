@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/kedahealth/kedahealth/internal/checkout"
 	"github.com/kedahealth/kedahealth/internal/preflight"
@@ -28,29 +29,38 @@ func (o *preflightOptions) runRepository(ctx context.Context, streams streams) e
 	if err != nil {
 		return err
 	}
-	if len(now.Deploys) == 0 && (base == nil || len(base.Deploys) == 0) {
+	deploys := now.Deploys
+	if base != nil {
+		deploys = slices.Concat(deploys, base.Deploys)
+	}
+	if len(deploys) == 0 {
 		return fmt.Errorf("found nothing to deploy in %s: no Flux or Argo CD object, kustomization or manifest", o.dir)
+	}
+	for _, d := range deploys {
+		if d.Skipped == nil {
+			d.Namespace = cmp.Or(d.Namespace, o.overrides.Context.Namespace)
+		}
 	}
 
 	options := o.change
 	options.Release = cmp.Or(options.Release, tree.Settings.Release)
 	options.KEDANamespace = cmp.Or(options.KEDANamespace, tree.Settings.KEDANamespace)
 	options.Ignore = tree.Settings.Ignore
-	items, deploys := preflight.CheckRepository(now, base, options)
+	items, seen := preflight.CheckRepository(now, base, options)
 	for _, item := range items {
 		for i := range item.Findings {
 			item.Findings[i].File = tree.Path(item.Findings[i].File)
 		}
 	}
-	for _, gaps := range [...][]report.DeployGap{deploys.NotChecked, deploys.PartlyChecked} {
+	for _, gaps := range [...][]report.DeployGap{seen.NotChecked, seen.PartlyChecked} {
 		for i := range gaps {
 			gaps[i].File = tree.Path(gaps[i].File)
 		}
 	}
 
 	outcome := report.OK
-	unseen := len(deploys.NotChecked)+len(deploys.PartlyChecked) > 0
-	foundNone := base == nil && len(deploys.KEDA) == 0
+	unseen := len(seen.NotChecked)+len(seen.PartlyChecked) > 0
+	foundNone := base == nil && len(seen.KEDA) == 0
 	switch {
 	case unseen && o.failUnchecked:
 		streams.warn("not all could be checked, and --fail-on-unchecked is set")
@@ -62,6 +72,6 @@ func (o *preflightOptions) runRepository(ctx context.Context, streams streams) e
 		streams.note("no KEDA object in the deploys that were checked")
 	}
 	review := preflight.Review(items)
-	review.Deploys = &deploys
+	review.Deploys = &seen
 	return o.finish(review, outcome, streams)
 }

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kedahealth/kedahealth/internal/checkout"
 	"github.com/kedahealth/kedahealth/internal/gitops"
 	"github.com/kedahealth/kedahealth/internal/keda"
 	"github.com/kedahealth/kedahealth/internal/repo"
@@ -146,6 +147,7 @@ func TestReferencesAcrossDeploys(t *testing.T) {
 		"workload in another cluster": {onCPU, sized, "b", "so:target-missing?"},
 		"workload without requests":   {onCPU, deployment("w", ""), "a", "so:requests-missing"},
 		"LimitRange":                  {onCPU + deployment("w", ""), limitRange, "", ""},
+		"workload of another overlay": {onCPU, onCPU + sized, "", "so:target-missing?"},
 		"rival":                       {onCPU + sized, hpa("h", "w"), "a", "so:autoscaler-conflict"},
 		"rival that may be elsewhere": {onCPU + sized, hpa("h", "w"), "", ""},
 		"replicas":                    {scaledObject("so", "w", cron), obj("apps/v1", "Deployment", "w", "spec: {replicas: 2}"), "a", "so:replicas-conflict?"},
@@ -159,5 +161,44 @@ func TestReferencesAcrossDeploys(t *testing.T) {
 				t.Errorf("got %q, want %q\n%+v", got, tc.want, items)
 			}
 		})
+	}
+}
+
+func TestAnotherEnvironmentDoesNotStandIn(t *testing.T) {
+	app, secret := deployment("w", "envFrom: [{secretRef: {name: s}}]")+scaledObject("so", "w", cron), obj("v1", "Secret", "s", "data: {}")
+	build := func(productionSecrets string) *repo.Repository {
+		r := &repo.Repository{}
+		for _, d := range [][2]string{{"staging/app", app}, {"staging/secrets", secret}, {"production/app", app}, {"production/secrets", productionSecrets}} {
+			r.Deploys = append(r.Deploys, &repo.Deploy{ID: d[0], Name: d[0], Path: d[0], Manifests: parse(t, d[1])})
+		}
+		return r
+	}
+	items, deploys := CheckRepository(build(obj("v1", "Secret", "other", "data: {}")), &checkout.Base{Repository: build(secret)}, Change{})
+	if got := summary(t, items); got != "so:secret-missing" || items[0].Deploy != "production/app" || deploys.Untouched != 2 {
+		t.Errorf("got %q and %+v, want the error in production alone\n%+v", got, deploys, items)
+	}
+}
+
+func TestSeverityOfADeployThatDoesNotBuild(t *testing.T) {
+	failed := &repo.Gap{Reason: repo.BuildFailed, File: "kustomization.yaml"}
+	overlay := &repo.Deploy{ID: "overlay", Path: "overlay", Tool: repo.Kustomize, Skipped: failed}
+	deployed := &repo.Deploy{ID: "app", Tool: repo.ArgoCD, Object: &parse(t, application("a", ""))[0], Skipped: failed}
+	built := &checkout.Base{Repository: &repo.Repository{Deploys: []*repo.Deploy{{ID: "overlay", Manifests: parse(t, deployment("w", ""))}}}}
+	elsewhere := *deployed
+	elsewhere.Skipped = &repo.Gap{Reason: repo.OtherRepository}
+	for name, tc := range map[string]struct {
+		deploys []*repo.Deploy
+		base    *checkout.Base
+		want    string
+	}{
+		"an Application":       {deploys: []*repo.Deploy{deployed}, want: "a:deploy-not-built"},
+		"the only overlay":     {deploys: []*repo.Deploy{overlay}, want: "overlay:deploy-not-built"},
+		"beside Applications":  {deploys: []*repo.Deploy{overlay, &elsewhere}, want: "overlay:deploy-not-built?"},
+		"broken by the change": {deploys: []*repo.Deploy{overlay, &elsewhere}, base: built, want: "overlay:deploy-not-built"},
+	} {
+		items, _ := CheckRepository(&repo.Repository{Deploys: tc.deploys}, tc.base, Change{})
+		if got := summary(t, items); got != tc.want {
+			t.Errorf("%s: got %q, want %q", name, got, tc.want)
+		}
 	}
 }

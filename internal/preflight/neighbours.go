@@ -3,110 +3,15 @@ package preflight
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kedahealth/kedahealth/internal/gitops"
 	"github.com/kedahealth/kedahealth/internal/keda"
 	"github.com/kedahealth/kedahealth/internal/keda/webhook"
-	"github.com/kedahealth/kedahealth/internal/manifest"
 	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/repo"
 )
-
-// supply is an object that a deploy puts into its cluster.
-type supply struct {
-	deploy   *repo.Deploy
-	document *manifest.Document
-	// opaque is set when the object will exist but cannot be read. The document is then what asks for it.
-	opaque bool
-}
-
-// catalog indexes what the deploys of one revision supply.
-type catalog struct {
-	deploys  map[string]*repo.Deploy
-	supplies map[object.Ref][]supply
-	// related holds autoscalers under their workload, and LimitRanges under their kind and namespace.
-	related map[object.Ref][]supply
-	// unseen holds the deploys of which some or all objects are not known.
-	unseen []*repo.Deploy
-}
-
-func newCatalog(r *repo.Repository) *catalog {
-	c := &catalog{deploys: map[string]*repo.Deploy{}, supplies: map[object.Ref][]supply{}, related: map[object.Ref][]supply{}}
-	for _, d := range r.Deploys {
-		c.deploys[d.ID] = d
-		Place(d.Namespace, d.Manifests)
-		for i := range d.Manifests {
-			c.add(supply{deploy: d, document: &d.Manifests[i]})
-		}
-		for _, gap := range d.Gaps {
-			if gap.Object != nil {
-				Place(d.Namespace, []manifest.Document{*gap.Object})
-				c.add(supply{deploy: d, document: gap.Object, opaque: true})
-			}
-		}
-		if d.Skipped != nil || slices.ContainsFunc(d.Gaps, hidesObjects) {
-			c.unseen = append(c.unseen, d)
-		}
-	}
-	return c
-}
-
-// hidesObjects tells a part that was not built from a value that is not known.
-func hidesObjects(gap repo.Gap) bool {
-	return gap.Object == nil && gap.Reason != repo.Encrypted && gap.Reason != repo.NeedsCluster
-}
-
-func (c *catalog) add(s supply) {
-	obj := s.document.Object
-	ref := object.RefOf(obj)
-	if secret := generatedSecret(obj); secret.Name != "" {
-		c.supplies[secret] = append(c.supplies[secret], supply{s.deploy, s.document, true})
-	}
-	c.supplies[ref] = append(c.supplies[ref], s)
-	switch {
-	case s.opaque:
-	case isAutoscaler(ref):
-		c.related[object.TargetOf(obj)] = append(c.related[object.TargetOf(obj)], s)
-	case ref.GroupKind() == webhook.LimitRange:
-		all := object.NewRef(webhook.LimitRange, ref.Namespace, "")
-		c.related[all] = append(c.related[all], s)
-	}
-}
-
-// mayShareCluster is false only for deploys that are known to go to different clusters.
-func mayShareCluster(a, b *repo.Deploy) bool {
-	return a.Cluster == b.Cluster || a.Cluster == "" || b.Cluster == ""
-}
-
-func shareCluster(a, b *repo.Deploy) bool { return a.Cluster == b.Cluster && a.Cluster != "" }
-
-// supplier returns what another deploy gives to a deploy's cluster, or nil. Of several, one that surely
-// shares the cluster goes first, and then the nearest in the repository, as one environment's folders are.
-func (c *catalog) supplier(to *repo.Deploy, ref object.Ref) *supply {
-	var best *supply
-	nearest := -1
-	for i, s := range c.supplies[ref] {
-		if s.deploy.ID == to.ID && !s.opaque || !mayShareCluster(s.deploy, to) {
-			continue
-		}
-		if shareCluster(s.deploy, to) {
-			return &c.supplies[ref][i]
-		}
-		if shared := sharedFolders(s.deploy.Path, to.Path); shared > nearest {
-			best, nearest = &c.supplies[ref][i], shared
-		}
-	}
-	return best
-}
-
-// sharedFolders counts the names that two paths have in common, such as "production".
-func sharedFolders(a, b string) int {
-	names := strings.Split(b, "/")
-	return len(slices.DeleteFunc(strings.Split(a, "/"), func(name string) bool { return !slices.Contains(names, name) }))
-}
 
 // neighbours is the rest of a repository as one deploy sees it. A nil one holds nothing.
 type neighbours struct {
@@ -124,10 +29,15 @@ func (n *neighbours) supplier(ref object.Ref) *supply {
 		return nil
 	}
 	s := n.now.supplier(n.deploy, ref)
-	if n.before != nil && !n.affected {
-		old := n.before.supplier(n.deploy, ref)
-		n.affected = (old == nil) != (s == nil) || s != nil && !sameObject(old.document.Object, s.document.Object)
+	if n.before == nil {
+		return s
 	}
+	old := n.before.supplier(n.deploy, ref)
+	lost := n.before.has(n.deploy, ref) && !n.now.has(n.deploy, ref) || old != nil && !n.now.has(old.deploy, ref)
+	if s != nil && lost && n.before.has(s.deploy, ref) && !shareCluster(s.deploy, n.deploy) {
+		s = nil // a second copy that was there all along is another cluster's
+	}
+	n.affected = n.affected || (old == nil) != (s == nil) || s != nil && !sameObject(old.document.Object, s.document.Object)
 	return s
 }
 
@@ -137,14 +47,14 @@ func (n *neighbours) removes(ref object.Ref) bool {
 		return false
 	}
 	old := n.before.supplier(n.deploy, ref)
-	if old == nil {
+	if old == nil || n.now.has(old.deploy, ref) {
 		return false
 	}
 	deploy, stays := n.now.deploys[old.deploy.ID]
 	if !stays {
 		return gitops.Cascades(objectOf(old.deploy)) && orderOf(old.deploy, gitops.Flux).Prunes(old.document.Object)
 	}
-	return deploy.Skipped == nil && orderOf(deploy, gitops.Flux).Prunes(old.document.Object)
+	return !slices.Contains(n.now.unseen, deploy) && orderOf(deploy, gitops.Flux).Prunes(old.document.Object)
 }
 
 // around returns what other deploys have that the webhook reads when it judges the autoscalers among the manifests.

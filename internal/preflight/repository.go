@@ -2,7 +2,6 @@ package preflight
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -31,6 +30,7 @@ func CheckRepository(r *repo.Repository, base *checkout.Base, options Change) ([
 	}
 	summary := report.Deploys{NotChecked: []report.DeployGap{}, PartlyChecked: []report.DeployGap{}}
 	unrendered := map[string]releases{}
+	hasDeployers := slices.ContainsFunc(r.Deploys, func(d *repo.Deploy) bool { return d.Object != nil })
 	var results folded
 	for _, d := range r.Deploys {
 		change := options
@@ -68,7 +68,7 @@ func CheckRepository(r *repo.Repository, base *checkout.Base, options Change) ([
 		for _, gap := range d.Gaps {
 			summary.PartlyChecked = append(summary.PartlyChecked, gapOf(d, gap))
 		}
-		results.add(change.others, faultsOf(d, options.Ignore))
+		results.add(change.others, change.others.faults(hasDeployers, options.Ignore))
 	}
 	return results.items(), summary
 }
@@ -81,10 +81,10 @@ func concernsKEDA(change Change) bool {
 }
 
 // previous returns what the deploy starts from. A new one is a first install, except for the
-// objects that it takes over from another. It is nil if the deploy could not be built at the base.
+// objects that it takes over from another. It is nil if a part of either side could not be built.
 func (n *neighbours) previous() *Before {
 	var documents []manifest.Document
-	if old := n.before.deploys[n.deploy.ID]; old != nil && old.Skipped != nil {
+	if old := n.before.deploys[n.deploy.ID]; old != nil && (old.Skipped != nil || hasFault(old) || hasFault(n.deploy)) {
 		return nil
 	} else if old != nil {
 		documents = slices.Clone(old.Manifests)
@@ -96,7 +96,7 @@ func (n *neighbours) previous() *Before {
 	for _, d := range n.deploy.Manifests {
 		if ref := object.RefOf(d.Object); !known[ref] {
 			s := n.before.supplier(n.deploy, ref)
-			if s != nil && !s.opaque && !slices.ContainsFunc(n.now.supplies[ref], func(now supply) bool { return now.deploy.ID == s.deploy.ID }) {
+			if s != nil && !s.opaque && !n.now.has(s.deploy, ref) {
 				documents = append(documents, *s.document)
 			}
 		}
@@ -127,8 +127,21 @@ func gapOf(d *repo.Deploy, gap repo.Gap) report.DeployGap {
 	return report.DeployGap{Deploy: d.Name, Reason: string(gap.Reason), Message: gap.Message, File: gap.File, Line: gap.Line}
 }
 
-// faultsOf makes findings of the gaps that need an edit of the repository.
-func faultsOf(d *repo.Deploy, ignore []string) []*declaration {
+func hasFault(d *repo.Deploy) bool {
+	return slices.ContainsFunc(d.Gaps, func(gap repo.Gap) bool { return gap.Reason.IsFault() })
+}
+
+// broke reports whether a gap is where the base had manifests.
+func (n *neighbours) broke(gap repo.Gap) bool {
+	if n.before == nil || n.before.deploys[n.deploy.ID] == nil {
+		return false
+	}
+	return slices.ContainsFunc(n.before.deploys[n.deploy.ID].Manifests, func(d manifest.Document) bool { return n.deploy.Skipped != nil || d.File == gap.File })
+}
+
+// faults makes findings of the gaps that need an edit of the repository.
+func (n *neighbours) faults(hasDeployers bool, ignore []string) []*declaration {
+	d := n.deploy
 	gaps := d.Gaps
 	if d.Skipped != nil {
 		gaps = []repo.Gap{*d.Skipped}
@@ -147,8 +160,8 @@ func faultsOf(d *repo.Deploy, ignore []string) []*declaration {
 		}
 		f := finding(checks.DeployNotBuilt, report.Error, nil, "it does not build: "+gap.Message,
 			"Correct it. If it is not deployed, list its path under exclude in "+checkout.SettingsFile+".")
-		if d.Tool == repo.Manifests { // nothing says that anybody applies this folder
-			f.Severity = report.Warning
+		if d.Object == nil && (hasDeployers || d.Tool == repo.Manifests) && !n.broke(gap) {
+			f.Severity = report.Warning // nothing says that anybody applies this folder
 		}
 		if f.File, f.Line = gap.File, max(gap.Line, 1); f.File == "" {
 			f.File, f.Line = m.File, max(m.Line, 1)
@@ -159,48 +172,4 @@ func faultsOf(d *repo.Deploy, ignore []string) []*declaration {
 		return nil
 	}
 	return []*declaration{m}
-}
-
-// installation is KEDA as one deploy of the repository installs it.
-type installation struct {
-	object.Installation
-	deploy *repo.Deploy
-}
-
-func installationsOf(r *repo.Repository, c *catalog) []installation {
-	var found []installation
-	for _, d := range r.Deploys {
-		if d.Object == nil {
-			continue
-		}
-		for _, chart := range gitops.ChartsOf(&neighbours{deploy: d, now: c}, d.Object.Object) {
-			if chart.Name != "keda" {
-				continue
-			}
-			// The chart has KEDA's minor version, and patches of its own. A range names no release.
-			release, err := keda.ParseRelease(chart.Version)
-			if err == nil {
-				release, _ = keda.ParseRelease(fmt.Sprintf("2.%d", release.Minor))
-			}
-			found = append(found, installation{object.Installation{Release: release, Namespace: d.Namespace}, d})
-		}
-	}
-	return found
-}
-
-// installedFor returns what the installations that may serve a deploy agree on.
-func installedFor(d *repo.Deploy, all []installation) (agreed object.Installation) {
-	all = slices.DeleteFunc(slices.Clone(all), func(i installation) bool { return !mayShareCluster(i.deploy, d) })
-	for n, i := range all {
-		if n == 0 {
-			agreed = i.Installation
-		}
-		if i.Release != agreed.Release {
-			agreed.Release = keda.Release{}
-		}
-		if i.Namespace != agreed.Namespace {
-			agreed.Namespace = ""
-		}
-	}
-	return agreed
 }
