@@ -63,6 +63,20 @@ func ChecksOf(u *unstructured.Unstructured) []Check {
 	return checks
 }
 
+// ReferencesOf reads the healthChecks of a Kustomization.
+func ReferencesOf(u *unstructured.Unstructured) []Reference {
+	var references []Reference
+	for _, e := range entriesOf(u, referencesField) {
+		references = append(references, Reference{e.APIVersion, e.Kind, e.Namespace, e.Name})
+	}
+	return references
+}
+
+// GroupKind is what Flux finds the object by; it ignores the version.
+func (r Reference) GroupKind() schema.GroupKind {
+	return schema.FromAPIVersionAndKind(r.APIVersion, r.Kind).GroupKind()
+}
+
 // listChange is the entries that a list under an object's spec must come to have.
 type listChange struct {
 	field  string

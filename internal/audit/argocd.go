@@ -13,36 +13,43 @@ import (
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/audit/engine"
 	"github.com/kedahealth/kedahealth/internal/codegen"
+	"github.com/kedahealth/kedahealth/internal/gitops"
 	"github.com/kedahealth/kedahealth/internal/keda"
 	"github.com/kedahealth/kedahealth/internal/redact"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/lua"
 )
 
-func argoCDSet(holder Holder, settings map[string]string, subjects []Subject, asked health.Policy) checkSet {
+func isArgoCD(config Config) bool {
+	_, ok := argoCDSettings(config.Unstructured)
+	return ok
+}
+
+func argoCDSet(config Config, found reach, asked health.Policy) checkSet {
+	settings, _ := argoCDSettings(config.Unstructured)
 	scripts, err := readOverrides(settings)
-	set := checkSet{holder: holder, hostName: ArgoCD, host: scripts, subjects: subjects, fix: argoCDFix(holder)}
+	set := checkSet{config: config, host: scripts, reach: found, fix: argoCDFix(config)}
 	if err != nil {
-		set.subjects = nil
 		set.problems = []Finding{finding(badConfig, report.Error, "correct or remove that key, then run "+set.fix(asked),
 			"Argo CD cannot load any resource customization: %v", err)}
+		set.fix = nil
 	}
 	return set
 }
 
-func argoCDFix(holder Holder) func(health.Policy) string {
+func argoCDFix(config Config) func(health.Policy) string {
 	return func(policy health.Policy) string {
 		command := "kedahealth generate argocd" + codegen.Flags(policy)
-		if namespace := holder.GetNamespace(); namespace != "" && (namespace != "argocd" || holder.GetKind() == "ArgoCD") {
+		if namespace := config.GetNamespace(); namespace != "" && (namespace != "argocd" || config.GetKind() == "ArgoCD") {
 			command += " -n " + redact.Shell(namespace)
 		}
-		byOperator := slices.ContainsFunc(holder.GetOwnerReferences(), func(o metav1.OwnerReference) bool { return o.Kind == "ArgoCD" })
+		byOperator := slices.ContainsFunc(config.GetOwnerReferences(), func(o metav1.OwnerReference) bool { return o.Kind == "ArgoCD" })
 		switch {
-		case holder.GetKind() == "ArgoCD", byOperator:
+		case config.GetKind() == "ArgoCD", byOperator:
 			return command + " --format argocd-cr"
-		case holder.GetKind() == "", holder.GetLabels()["app.kubernetes.io/managed-by"] == "Helm":
+		case config.GetKind() == "", config.GetLabels()["app.kubernetes.io/managed-by"] == "Helm":
 			return "kedahealth generate argocd" + codegen.Flags(policy) + " --format helm-values"
-		case holder.Supplied:
+		case config.Supplied:
 			return command
 		default:
 			return command + " | kubectl apply --server-side --field-manager=kedahealth --force-conflicts -f -"
@@ -52,6 +59,8 @@ func argoCDFix(holder Holder) func(health.Policy) string {
 
 // argoCDHost is the scripts of argocd-cm by "group/Kind", where either part may be a pattern.
 type argoCDHost map[string]lua.Script
+
+func (argoCDHost) tool() gitops.Tool { return gitops.ArgoCD }
 
 // checksFor follows Argo CD's order: the exact entry, a wildcard, the bundled script, no check.
 func (h argoCDHost) checksFor(table health.Table) []inForce {
@@ -75,7 +84,7 @@ func (argoCDHost) ask(ctx context.Context, runner *engine.Runner, check inForce,
 	switch {
 	case obj.GetDeletionTimestamp() != nil: // Argo CD's own answer, whatever the script's
 		return engine.Answer{Status: string(health.ArgoCDProgressing)}, nil
-	case check.engine == engine.Check{}:
+	case !check.exists():
 		return engine.Answer{Status: string(health.ArgoCDHealthy)}, nil
 	default:
 		return runner.Run(ctx, check.engine, obj.Object)

@@ -1,5 +1,5 @@
-// Package audit compares the health checks that a cluster already has with the
-// verdicts of package health.
+// Package audit compares the health checks that a cluster or repository already has with
+// the verdicts of package health.
 package audit
 
 import (
@@ -7,48 +7,35 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/audit/engine"
 	"github.com/kedahealth/kedahealth/internal/codegen"
-	"github.com/kedahealth/kedahealth/internal/object"
-	"github.com/kedahealth/kedahealth/internal/redact"
+	"github.com/kedahealth/kedahealth/internal/gitops"
+	"github.com/kedahealth/kedahealth/internal/recorded"
 	"github.com/kedahealth/kedahealth/internal/report"
 )
 
 // The ids of findings.
 const (
-	falsePass     = "false-pass"
-	falseBlock    = "false-block"
-	scriptError   = "script-error"
-	noExpressions = "no-expressions"
-	neverRuns     = "expressions-never-run"
-	outOfDate     = "out-of-date"
-	badConfig     = "invalid-config"
-	notJudged     = "not-judged"
+	falsePass      = "false-pass"
+	falseBlock     = "false-block"
+	scriptError    = "script-error"
+	noExpressions  = "no-expressions"
+	neverRuns      = "expressions-never-run"
+	outOfDate      = "out-of-date"
+	badConfig      = "invalid-config"
+	notJudged      = "not-judged"
+	noPublisher    = "no-publisher"
+	checksReplaced = "checks-replaced"
 )
 
-// Subject is an object to run checks on.
-type Subject struct {
-	// Name is what output calls it.
-	Name   string
-	Object *unstructured.Unstructured
-}
-
-// Request is what to audit.
-type Request struct {
-	// Holders are the objects that may hold checks. Others among them are ignored.
-	Holders []Holder
-	// Objects are the KEDA objects at hand. They show what each Flux object manages, and
-	// are what the checks run on unless Recorded is set.
-	Objects []*unstructured.Unstructured
-	// Recorded runs the checks on the built-in states.
-	Recorded bool
-	// Policy is what to hold checks to. Where it is empty, generated checks are held to
-	// the policy that they were made with.
-	Policy health.Policy
+// IDs lists the ids of findings.
+func IDs() []string {
+	return []string{falsePass, falseBlock, scriptError, noExpressions, neverRuns, outOfDate, badConfig, notJudged, noPublisher, checksReplaced}
 }
 
 // Report is the JSON and YAML output.
@@ -56,14 +43,15 @@ type Report struct {
 	Items []Item `json:"items"`
 }
 
-// Item is the result for one holder of checks.
+// Item is the result for one object that holds checks.
 type Item struct {
-	APIVersion string `json:"apiVersion,omitempty"`
-	Kind       string `json:"kind,omitempty"`
-	Namespace  string `json:"namespace,omitempty"`
-	Name       string `json:"name,omitempty"`
-	File       string `json:"file,omitempty"`
-	Host       Host   `json:"host"`
+	APIVersion string      `json:"apiVersion,omitempty"`
+	Kind       string      `json:"kind,omitempty"`
+	Namespace  string      `json:"namespace,omitempty"`
+	Name       string      `json:"name,omitempty"`
+	File       string      `json:"file,omitempty"`
+	Cluster    string      `json:"cluster,omitempty"`
+	Host       gitops.Tool `json:"host"`
 	// Judged counts the objects on which a check was compared.
 	Judged   int       `json:"judged"`
 	Findings []Finding `json:"findings"`
@@ -76,6 +64,11 @@ type Finding struct {
 	Object string `json:"object,omitempty"`
 	Got    string `json:"got,omitempty"`
 	Want   string `json:"want,omitempty"`
+	// Cluster is where the object is, when several were asked for.
+	Cluster string `json:"cluster,omitempty"`
+
+	// recordedKind is set when Object is a recorded state.
+	recordedKind string
 }
 
 // Outcome is Broken when any finding is an error.
@@ -90,109 +83,123 @@ func (r Report) Outcome() report.Outcome {
 
 // Run audits every set of checks in the request, or plain kstatus if there is none.
 func Run(ctx context.Context, runner *engine.Runner, request Request) (Report, error) {
+	a := auditor{Request: request, runner: runner, states: map[bool][]recorded.State{}, answers: map[question]engine.Answer{}}
+	sets, ignored := request.siteSets(), []string(nil)
+	if request.Repository != nil {
+		sets, ignored = request.repositorySets(), request.Repository.Settings.Ignore
+	}
 	result := Report{Items: []Item{}}
-	for _, set := range checkSets(request) {
-		a := auditor{runner: runner, checkSet: set, item: set.newItem()}
-		for _, problem := range set.problems {
-			a.add(problem)
+	for _, set := range sets {
+		item, err := a.audit(ctx, set)
+		if err != nil {
+			return Report{}, err
 		}
-		for _, table := range health.Checks() {
-			if err := a.auditKind(ctx, table, request.Policy); err != nil {
-				return Report{}, err
-			}
-		}
-		result.Items = append(result.Items, a.item)
+		item.Findings = slices.DeleteFunc(item.Findings, func(f Finding) bool { return slices.Contains(ignored, f.ID) })
+		result.Items = append(result.Items, item)
 	}
 	return result, nil
 }
 
 type auditor struct {
-	checkSet
+	Request
 	runner *engine.Runner
-	item   Item
+	// states holds the recorded states, for plain checks and for verified ones.
+	states map[bool][]recorded.State
+	// answers are kept because the Flux objects of a repository mostly have the same checks.
+	answers map[question]engine.Answer
 }
 
-func (a *auditor) add(f Finding) {
-	f.Message = redact.Credentials(f.Message)
-	a.item.Findings = append(a.item.Findings, f)
+type question struct {
+	tool   gitops.Tool
+	check  engine.Check
+	object *unstructured.Unstructured
 }
 
 func finding(id string, severity report.Severity, fix, format string, args ...any) Finding {
 	return Finding{Finding: report.Finding{ID: id, Severity: severity, Message: fmt.Sprintf(format, args...), Fix: fix}}
 }
 
-func (a *auditor) auditKind(ctx context.Context, table health.Table, asked health.Policy) error {
-	subjects := slices.DeleteFunc(slices.Clone(a.subjects), func(s Subject) bool { return object.RefOf(s.Object).GroupKind() != table.GroupKind() })
-	checks := a.host.checksFor(table)
-	if len(checks) == 0 && len(subjects) > 0 {
-		a.add(finding(notJudged, report.Info, a.fix(a.policy(asked)),
-			"%s has no script here, so Argo CD uses its bundled one if its release has one; %s not judged", table.Kind, count(len(subjects), "object was", "objects were")))
+func (a *auditor) audit(ctx context.Context, set checkSet) (Item, error) {
+	item := set.newItem()
+	add := func(f ...Finding) { item.Findings = append(item.Findings, f...) }
+	if add(set.problems...); set.fix == nil {
+		return item, nil
 	}
-	for _, check := range checks {
-		policy := a.policy(asked)
-		if made, ours := check.generated(); ours {
-			policy = overlay(made, asked)
-			if !check.isCurrent(table, policy) {
-				// Older text is no fault by itself: where it answers wrongly, that is reported below.
-				severity := report.Warning
-				if check.flags(made) != check.flags(policy) {
-					severity = report.Error
-				}
-				a.add(finding(outOfDate, severity, a.fix(policy), "the generated check for %s is not what this release makes%s", table.Kind, underPolicy(policy)))
-			}
-		}
-		if err := a.compare(ctx, table.Kind, check, subjects, policy); err != nil {
-			return err
-		}
-	}
-	if len(checks) > 1 {
-		a.add(finding(badConfig, report.Warning, a.fix(a.policy(asked)), "%d wildcards match %s, and Argo CD picks one of them at random", len(checks), table.Kind))
-	}
-	return nil
-}
-
-func (a *auditor) compare(ctx context.Context, kind string, check inForce, subjects []Subject, policy health.Policy) error {
-	// Flux parses every expression before it applies anything, so try those without objects too.
-	if len(subjects) == 0 && check.engine != (engine.Check{}) {
-		answer, err := a.runner.Run(ctx, check.engine, map[string]any{})
-		if answer.Final {
-			a.add(finding(scriptError, report.Error, a.fix(policy), "%s for %s: %s", check.name, kind, answer.Error))
-		}
-		return err
-	}
-	for i, subject := range subjects {
-		verdict, err := policy.Evaluate(subject.Object)
-		if err != nil {
-			return err
-		}
-		answer, err := a.host.ask(ctx, a.runner, check, subject.Object)
-		if err != nil {
-			return err
-		}
-		a.item.Judged++
-		id, want := a.host.disagreement(answer, verdict, subject.Object, policy, check)
-		if id == "" {
+	usual := set.policy(a.Policy)
+	var verified []subject
+	for _, table := range health.Tables() {
+		if !a.Scope.hasKind(table) {
 			continue
 		}
-		f := finding(id, report.Error, a.fix(policy), "%s says %s; it should say %s, as the object is %s (%s): %s",
-			check.name, spoken(answer.Status), want, verdict.State, verdict.Reason, verdict.Message)
-		f.Object, f.Got, f.Want = subject.Name, answer.Status, want
-		if id == scriptError {
-			f.Got, f.Message = "Unknown", fmt.Sprintf("%s should say %s, and fails: %s", check.name, want, answer.Error)
+		checks := set.host.checksFor(table)
+		if n := len(a.subjects(set, table, inForce{}, health.Policy{})); len(checks) == 0 && n > 0 {
+			add(finding(notJudged, report.Info, set.fix(usual),
+				"%s has no script here, so Argo CD uses its bundled one if its release has one; %s not judged", table.Kind, count(n, "object was", "objects were")))
 		}
-		if rest := len(subjects) - i - 1; answer.Final && rest > 0 {
-			f.Message += fmt.Sprintf(" (%s not tried)", count(rest, "more object was", "more objects were"))
+		for _, check := range checks {
+			// Only a check that was made to wait for records is held to them, unless the user asks.
+			policy := health.Policy{Degraded: usual.Degraded, Paused: usual.Paused, Verified: a.Policy.Verified}
+			made, ours := check.generated()
+			if ours {
+				policy = overlay(made, a.Policy)
+			}
+			if !table.NeedsCheck() && !policy.Verified {
+				continue
+			}
+			fix := set.fix(overlay(usual, policy))
+			if ours && !check.isCurrent(table, policy) {
+				// Older text is no fault by itself: where it answers wrongly, that is reported below.
+				severity := report.Warning
+				if check.flags(table, made) != check.flags(table, policy) {
+					severity = report.Error
+				}
+				add(finding(outOfDate, severity, fix, "the generated check for %s is not what this release makes%s", table.Kind, underPolicy(policy)))
+			}
+			if made.Verified {
+				verified = append(verified, ofKind(set.objects, table)...)
+			}
+			if err := a.compare(ctx, &item, trial{set.host, table, check, policy, fix}, a.subjects(set, table, check, policy)); err != nil {
+				return item, err
+			}
 		}
-		if a.add(f); answer.Final {
-			break
+		if len(checks) > 1 && table.NeedsCheck() {
+			add(finding(badConfig, report.Warning, set.fix(usual), "%d wildcards match %s, and Argo CD picks one of them at random", len(checks), table.Kind))
 		}
 	}
-	return nil
+	add(unpublished(verified)...)
+	return item, nil
+}
+
+func ofKind(subjects []subject, table health.Table) []subject {
+	return slices.DeleteFunc(slices.Clone(subjects), func(s subject) bool { return s.object.GroupVersionKind().GroupKind() != table.GroupKind() })
+}
+
+// subjects is what to try a check on: the set's objects of a kind, recorded states, or both.
+func (a *auditor) subjects(set checkSet, table health.Table, check inForce, policy health.Policy) []subject {
+	subjects := ofKind(set.objects, table)
+	possible := set.open && (check.exists() || set.host.tool() == gitops.ArgoCD)
+	switch {
+	case a.Recorded && (possible || len(subjects) > 0):
+		subjects = nil
+	case !hasKind(set.unseen, table):
+		return subjects
+	}
+	if a.states[policy.Verified] == nil {
+		a.states[policy.Verified] = recorded.For(policy)
+	}
+	for _, state := range a.states[policy.Verified] {
+		if state.Object.GetKind() == table.Kind {
+			subjects = append(subjects, subject{name: table.Kind + " " + state.Name, object: state.Object})
+		}
+	}
+	return subjects
 }
 
 // overlay is base with whatever the user asked for on top.
 func overlay(base, asked health.Policy) health.Policy {
-	return health.Policy{Degraded: cmp.Or(asked.Degraded, base.Degraded), Paused: cmp.Or(asked.Paused, base.Paused), Verified: base.Verified}
+	return health.Policy{
+		Degraded: cmp.Or(asked.Degraded, base.Degraded), Paused: cmp.Or(asked.Paused, base.Paused), Verified: asked.Verified || base.Verified,
+	}
 }
 
 func underPolicy(policy health.Policy) string {
@@ -202,11 +209,18 @@ func underPolicy(policy health.Policy) string {
 	return ""
 }
 
-func spoken(status string) string { return cmp.Or(status, "nothing") }
-
 func count(n int, one, many string) string {
 	if n == 1 {
 		return "1 " + one
 	}
 	return fmt.Sprintf("%d %s", n, many)
+}
+
+// listed names the first few.
+func listed(names []string) string {
+	const few = 5
+	if len(names) > few {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:few], ", "), len(names)-few)
+	}
+	return strings.Join(names, ", ")
 }

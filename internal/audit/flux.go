@@ -13,10 +13,12 @@ import (
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/audit/engine"
 	"github.com/kedahealth/kedahealth/internal/codegen"
+	"github.com/kedahealth/kedahealth/internal/gitops"
 	"github.com/kedahealth/kedahealth/internal/manifest"
 	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/redact"
 	"github.com/kedahealth/kedahealth/internal/report"
+	"github.com/kedahealth/kedahealth/internal/tree"
 )
 
 func isFlux(obj *unstructured.Unstructured) bool {
@@ -31,72 +33,109 @@ func expressionsOf(obj *unstructured.Unstructured) fluxHost {
 	return flux.ChecksOf(obj)
 }
 
-// fluxSet is not relevant for a holder that has neither KEDA objects nor expressions for them.
-func fluxSet(holder Holder, subjects []Subject, asked health.Policy) (set checkSet, relevant bool) {
-	expressions := expressionsOf(holder.Unstructured)
-	set = checkSet{holder: holder, hostName: Flux, host: expressions, subjects: subjects, fix: fluxFix(holder)}
-	fix := set.fix(set.policy(asked))
+// awaited lists the KEDA objects in a Kustomization's spec.healthChecks.
+func awaited(u *unstructured.Unstructured) []object.Ref {
+	var refs []object.Ref
+	for _, r := range flux.ReferencesOf(u) {
+		if ref := object.NewRef(r.GroupKind(), r.Namespace, r.Name); health.Supports(ref.GroupKind()) {
+			refs = append(refs, ref)
+		}
+	}
+	return refs
+}
 
-	var covered, bare []string
-	for _, table := range health.Checks() {
-		if expressions.checksFor(table)[0].engine != (engine.Check{}) {
-			covered = append(covered, table.Kind)
-		} else if slices.ContainsFunc(subjects, func(s Subject) bool { return s.Object.GetKind() == table.Kind }) {
+func fluxSet(config Config, found reach, request Request) checkSet {
+	expressions := expressionsOf(config.Unstructured)
+	set := checkSet{config: config, host: expressions, reach: found, fix: fluxFix(config)}
+	policy := set.policy(request.Policy)
+	fix, covered, deployed := set.fix(policy), expressions.kinds(request.Scope), found.refs()
+	add := func(id string, severity report.Severity, fix, format string, args ...any) {
+		set.problems = append(set.problems, finding(id, severity, fix, format, args...))
+	}
+
+	var bare []string
+	for _, table := range policy.Checks() {
+		if request.Scope.hasKind(table) && hasKind(deployed, table) && !slices.Contains(covered, table.Kind) {
 			bare = append(bare, table.Kind)
 		}
 	}
 	var why string
-	if holder.GetKind() != "" {
-		why = flux.NeverRuns(holder.Unstructured)
+	if config.GetKind() != "" {
+		why = flux.NeverRuns(config.Unstructured)
 	}
 	switch {
 	case why != "" && len(covered) > 0:
-		set.problems = append(set.problems, finding(neverRuns, report.Error, waitFix(holder), "the expressions never run: %s", why))
-	case why != "" && len(bare) > 0:
-		fix += ", and " + waitFix(holder)
+		add(neverRuns, report.Error, waitFix(config, fix), "the expressions never run: %s", why)
+	case why != "" && waitFix(config, fix) != fix:
+		fix += ", and " + waitFix(config, fix)
 	}
 	if len(bare) > 0 {
-		set.problems = append(set.problems, finding(noExpressions, report.Warning, fix,
-			"no healthCheckExprs for %s, which leaves plain kstatus to judge", strings.Join(bare, ", ")))
+		add(noExpressions, report.Warning, fix, "no healthCheckExprs for %s, which leaves plain kstatus to judge", strings.Join(bare, ", "))
+	}
+	if named := awaited(config.Unstructured); len(named) > 0 && !tree.Of(config.Unstructured).At("spec", "wait").IsTrue() {
+		var unnamed []string
+		for _, ref := range deployed {
+			if slices.Contains(covered, ref.Kind) && !slices.Contains(named, ref) {
+				unnamed = append(unnamed, ref.String())
+			}
+		}
+		if len(unnamed) > 0 {
+			add(neverRuns, report.Warning, waitFix(config, fix), "spec.wait is not true and spec.healthChecks leaves out %s", listed(unnamed))
+		}
 	}
 	for i, check := range expressions {
 		if kind := check.GroupKind(); slices.ContainsFunc(expressions[:i], func(c flux.Check) bool { return c.GroupKind() == kind }) {
-			set.problems = append(set.problems, finding(badConfig, report.Error, "remove the second entry for "+kind.String(),
-				"%s has two entries, and from Flux 2.8 on that stalls the whole object", kind))
+			add(badConfig, report.Error, "remove the second entry for "+kind.String(),
+				"%s has two entries, and from Flux 2.8 on that stalls the whole object", kind)
 		}
 	}
-	return set, len(covered)+len(bare) > 0
+	return set
 }
 
-func plainKStatusSet(subjects []Subject) checkSet {
-	holder := Holder{Unstructured: &unstructured.Unstructured{}}
-	return checkSet{holder: holder, hostName: Flux, host: fluxHost{}, subjects: subjects, fix: fluxFix(holder)}
-}
-
-func fluxFix(holder Holder) func(health.Policy) string {
+func fluxFix(config Config) func(health.Policy) string {
 	return func(policy health.Policy) string {
 		policy.Paused = ""
 		command := "kedahealth generate flux" + codegen.Flags(policy)
 		switch {
-		case holder.GetKind() == "":
+		case config.GetKind() == "":
 			return command
-		case holder.Supplied && holder.File != manifest.StdinName:
-			return command + " --merge " + redact.Shell(holder.File)
+		case config.repo != "":
+			return command + " --repo " + redact.Shell(config.repo)
+		case config.Supplied && config.File != manifest.StdinName:
+			return command + " --merge " + redact.Shell(config.File)
 		default:
-			return command + " --merge FILE, where FILE defines this " + holder.GetKind() + " in Git"
+			return command + " --merge FILE, where FILE defines this " + config.GetKind() + " in Git"
 		}
 	}
 }
 
-func waitFix(holder Holder) string {
-	if holder.GetKind() == flux.Kustomization.Kind {
+// waitFix is how to make expressions run, given the command that installs them.
+func waitFix(config Config, install string) string {
+	switch {
+	case config.GetKind() != flux.Kustomization.Kind:
+		return "remove disableWait, and set spec.waitStrategy.name to poller"
+	case config.repo != "":
+		return install
+	default:
 		return "set spec.wait to true"
 	}
-	return "remove disableWait, and set spec.waitStrategy.name to poller"
 }
 
 // fluxHost is the healthCheckExprs of one object.
 type fluxHost []flux.Check
+
+func (fluxHost) tool() gitops.Tool { return gitops.Flux }
+
+// kinds lists the selected KEDA kinds that have expressions.
+func (h fluxHost) kinds(scope Scope) []string {
+	var kinds []string
+	for _, table := range health.Tables() {
+		if scope.hasKind(table) && h.checksFor(table)[0].exists() {
+			kinds = append(kinds, table.Kind)
+		}
+	}
+	return kinds
+}
 
 // checksFor prefers the first entry for the kind, then one for its whole group.
 func (h fluxHost) checksFor(table health.Table) []inForce {
@@ -109,7 +148,7 @@ func (h fluxHost) checksFor(table health.Table) []inForce {
 }
 
 func (fluxHost) ask(ctx context.Context, runner *engine.Runner, check inForce, obj *unstructured.Unstructured) (engine.Answer, error) {
-	if check.engine != (engine.Check{}) {
+	if check.exists() {
 		return runner.Run(ctx, check.engine, obj.Object)
 	}
 	result, err := status.Compute(obj)
@@ -119,10 +158,12 @@ func (fluxHost) ask(ctx context.Context, runner *engine.Runner, check inForce, o
 	return engine.Answer{Status: string(result.Status)}, nil
 }
 
-func (fluxHost) disagreement(answer engine.Answer, verdict health.Verdict, obj *unstructured.Unstructured, _ health.Policy, _ inForce) (id, want string) {
+func (fluxHost) disagreement(answer engine.Answer, verdict health.Verdict, obj *unstructured.Unstructured, _ health.Policy, check inForce) (id, want string) {
 	want = string(verdict.KStatus)
 	// CEL cannot avoid an error where there is no status, and Flux then polls, as it should.
-	unavoidable := !answer.Final && obj.Object["status"] == nil && verdict.State == health.Progressing
+	// The short verified expressions also take the conditions, generation and UID for granted.
+	made, _ := check.generated()
+	unavoidable := !answer.Final && verdict.State == health.Progressing && (obj.Object["status"] == nil || made.Verified && !hasRecord(obj))
 	if answer.Error != "" && !unavoidable {
 		return scriptError, want
 	}

@@ -144,6 +144,7 @@ func (o *generateArgoCDOptions) writeTree(ctx context.Context, checks []argocd.C
 
 type generateFluxOptions struct {
 	generateOptions
+	repository
 	merge []string
 }
 
@@ -152,25 +153,29 @@ func newGenerateFluxCommand(streams streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "flux",
 		Short: "Write CEL health checks for Flux 2.5 and later",
-		Example: `  kedahealth generate flux --merge clusters/production/apps.yaml
+		Example: `  kedahealth generate flux --verified --repo .
+  kedahealth generate flux --merge clusters/production/apps.yaml
   kedahealth generate flux --kinds so,httpso --degraded=fail
   kedahealth generate flux --format component > components/keda-health/kustomization.yaml`,
 		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error { return o.run() },
+		RunE: func(cmd *cobra.Command, _ []string) error { return o.run(cmd.Context()) },
 	}
 	o.addFlags(cmd, "list", "component")
 	cmd.Flags().StringArrayVar(&o.merge, "merge", nil, "Write the checks into the Kustomizations and HelmReleases of this file (repeatable)")
-	cmd.MarkFlagsMutuallyExclusive("format", "merge")
+	o.addRepositoryFlags(cmd, "Write the checks into the Flux objects that deploy KEDA's kinds in the repository at this `folder`")
+	cmd.MarkFlagsMutuallyExclusive("format", "merge", "repo")
 	return cmd
 }
 
-func (o *generateFluxOptions) run() error {
+func (o *generateFluxOptions) run(ctx context.Context) error {
 	tables, err := o.tables()
 	if err != nil {
 		return err
 	}
 	checks := flux.Checks(tables, o.policy)
 	switch {
+	case o.dir != "":
+		return o.installInRepository(ctx, checks)
 	case len(o.merge) > 0:
 		return o.mergeInto(checks)
 	case o.format == "component":
