@@ -22,18 +22,25 @@ var logic = codegen.Logic{And: " and ", Or: " or ", Not: "not "}
 // Compile returns the health script for one kind: a commented "if ... return" for each rule.
 func Compile(table health.Table, policy health.Policy) string {
 	policy.Verified = policy.Verified && table.Verified != nil
-	c := compiler{policy: policy}
+	c := compiler{policy: policy, recordInStatus: policy.Verified && health.RecordInStatus(table.GroupKind())}
 	var steps strings.Builder
 	for _, rule := range table.RulesFor(policy) {
 		steps.WriteString("\n" + codegen.Comment("--", rule) + c.step(rule))
 	}
-	return "-- " + codegen.Stamp(policy) + "\n" + prelude + strings.Join(c.definitions, "") + steps.String()
+	start := textFunction
+	if c.recordInStatus {
+		start = recordLoop + c.loopBody + "end\n"
+	}
+	return "-- " + codegen.Stamp(policy) + "\n" + prelude + start + strings.Join(c.definitions, "") + steps.String()
 }
 
 // compiler collects the definitions that a script's rules turn out to need.
 type compiler struct {
 	policy      health.Policy
 	definitions []string
+	// recordInStatus scripts begin with recordLoop, and loopBody is what else it must do.
+	recordInStatus bool
+	loopBody       string
 }
 
 func (c *compiler) define(source string) {
@@ -53,7 +60,9 @@ func (c *compiler) step(rule health.Rule) string {
 
 func (c *compiler) message(rule health.Rule) string {
 	switch message := strconv.Quote(rule.Message); {
-	case rule.Quote != nil:
+	case c.recordInStatus && rule.Quote != nil && rule.Quote.Type == health.RecordCondition:
+		return "message"
+	case rule.Quote != nil && !c.recordInStatus:
 		return fmt.Sprintf("text(%s, %s)", c.leaf(*rule.Quote).Text, message)
 	case rule.QuoteField != nil:
 		return fmt.Sprintf("text(%s, %s)", c.field(rule.QuoteField), message)

@@ -1,11 +1,15 @@
 package lua
 
+import "github.com/kedahealth/kedahealth/health"
+
 // Every field is reached through tab and joined through text or tostring, which is
 // what keeps a script from throwing on a malformed object.
 const prelude = `local function tab(v) return type(v) == "table" and v or {} end
-local function text(v, default) return v and v ~= "" and tostring(v) or default end
 local metadata, status = tab(obj.metadata), tab(obj.status)
 local annotations = tab(metadata.annotations)
+`
+
+const textFunction = `local function text(v, default) return v and v ~= "" and tostring(v) or default end
 `
 
 const conditionsVariable = `-- Each condition's message, under "Type", "Type=Status" and "Type=Status/Reason".
@@ -33,11 +37,9 @@ end
 
 // Base 10 rules out hex and underscores, the added ".0" rules out fractions and trailing
 // space, and "+" sorts after any leading space.
-const isCountFunction = `-- tonumber alone would take spaces, fractions and hex.
-local function isCount(v)
-  local n = v >= "+" and tonumber(v .. ".0") and tonumber(v, 10)
-  return n and n >= 0 and n <= %d
-end
+const countVariable = `-- The count, or -1. tonumber alone would take spaces, fractions and hex.
+local count = tostring(%s or 0)
+count = count >= "+" and tonumber(count .. ".0") and tonumber(count, 10) or -1
 `
 
 const outstandingFunction = `-- Is an entry with this status newer than every entry with this reason?
@@ -87,6 +89,15 @@ const stampVariable = `-- A record is a state with this after it.
 local now = "/" .. tostring(metadata.generation) .. "/" .. tostring(metadata.uid)
 `
 
-const reasonsVariable = `local reasons = {}
-for _, c in ipairs(tab(status.conditions)) do reasons[tostring(tab(c).reason)] = true end
+// recordLoop, which the compiler closes, takes the place of text and conditionsVariable where the
+// record is a condition: a function or a loop costs Argo CD more to compile than several rules.
+const recordLoop = `local conditions, record, message = {}
+for _, c in ipairs(tab(status.conditions)) do
+  c = tab(c)
+  conditions[tostring(c.type) .. "=" .. tostring(c.status)] = true
+  if c.type == "` + health.RecordCondition + `" then record, message = c.reason, tostring(c.message) end
+`
+
+// byReason joins recordLoop when a rule asks for a reason.
+const byReason = `  conditions[tostring(c.type) .. "=" .. tostring(c.status) .. "/" .. tostring(c.reason)] = true
 `

@@ -30,9 +30,8 @@ func (c *compiler) leaf(predicate health.Predicate) codegen.Expr {
 	case health.Recorded:
 		return c.recorded(p)
 	case health.BadCount:
-		value := c.field(p.Path)
-		c.define(fmt.Sprintf(isCountFunction, math.MaxInt32))
-		return logic.All(codegen.Term(value), codegen.Term("not isCount(tostring("+value+"))"))
+		c.define(fmt.Sprintf(countVariable, c.field(p.Path)))
+		return logic.Any(codegen.Compare("count", "<", ">=", "0"), codegen.Compare("count", ">", "<=", strconv.Itoa(math.MaxInt32)))
 	case health.HasConditions:
 		c.define(conditionsVariable)
 		return codegen.Term("next(conditions)")
@@ -79,7 +78,11 @@ func descend(source string, keys []string) string {
 }
 
 func (c *compiler) condition(p health.Condition) codegen.Expr {
-	c.define(conditionsVariable)
+	if !c.recordInStatus {
+		c.define(conditionsVariable)
+	} else if p.Reasons != nil {
+		c.loopBody = byReason
+	}
 	var tests []codegen.Expr
 	for i, key := range codegen.Keys(p) {
 		test := fmt.Sprintf("conditions[%q]", key)
@@ -98,13 +101,10 @@ func (c *compiler) condition(p health.Condition) codegen.Expr {
 
 func (c *compiler) recorded(p health.Recorded) codegen.Expr {
 	c.define(stampVariable)
-	stamp := strconv.Quote(string(p.State)) + " .. now"
 	if p.InAnnotation {
 		c.define(fmt.Sprintf("local record = %s\n", c.field(health.Annotation(health.RecordAnnotation))))
-		return codegen.Compare("record", "==", "~=", stamp)
 	}
-	c.define(reasonsVariable)
-	return codegen.Term("reasons[" + stamp + "]")
+	return codegen.Compare("record", "==", "~=", strconv.Quote(string(p.State))+" .. now")
 }
 
 func (c *compiler) switchedOn(p health.SwitchedOn) codegen.Expr {

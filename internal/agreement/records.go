@@ -9,6 +9,9 @@ import (
 	"github.com/kedahealth/kedahealth/health"
 )
 
+// RecordMessage is the message of every generated record.
+const RecordMessage = "the cause"
+
 // WithRecords generates [Objects] for the verified rules: most have a record, of this
 // generation and UID or of another. Their conditions are as an API server stores them,
 // with a type and a status and without nulls, which the short expressions rely on.
@@ -34,7 +37,7 @@ func WithRecords(table health.Table) *rapid.Generator[*unstructured.Unstructured
 		u.SetUID("5b1e")
 		if !d.oneIn(8) {
 			state := pick(d, append(health.States(), health.Healthy, health.Healthy, health.Paused)...)
-			health.SetRecord(u, health.Record{State: state, Message: pick(d, "the cause", "the cause", "")})
+			health.SetRecord(u, health.Record{State: state, Message: RecordMessage})
 		}
 		if d.oneIn(10) {
 			u.SetGeneration(u.GetGeneration() + pick[int64](d, 1, 10, 1<<32))

@@ -36,7 +36,7 @@ type request struct {
 }
 
 // patience is for a step that cannot be interrupted, such as one pattern match. It is
-// well above [lua.TimeLimit] because it includes the start of the process.
+// well above [lua.TimeLimit] because it includes compiling the check.
 const patience = 5 * time.Second
 
 // Runner hands checks to a process that calls [Serve], and replaces that process when a
@@ -89,7 +89,8 @@ func (r *Runner) start(ctx context.Context) error {
 		return err
 	}
 	r.process, r.requests, r.answers = process, json.NewEncoder(in), json.NewDecoder(out)
-	return nil
+	// However long a busy machine takes to start the process, no check is blamed for it.
+	return r.answers.Decode(new(Answer))
 }
 
 // Close ends the process, if there is one.

@@ -34,7 +34,11 @@ func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
 	debug.SetMemoryLimit(memoryLimit / 2) // so that garbage is collected before it counts
 	go exitAtMemoryLimit()
 	evaluators := map[flux.Check]*cel.StatusEvaluator{}
-	for requests, answers := json.NewDecoder(in), json.NewEncoder(out); ; {
+	requests, answers := json.NewDecoder(in), json.NewEncoder(out)
+	if err := answers.Encode(Answer{}); err != nil { // says that it has started
+		return err
+	}
+	for {
 		var r request
 		if err := requests.Decode(&r); errors.Is(err, io.EOF) {
 			return nil
