@@ -178,6 +178,9 @@ require (
 
 replace github.com/kedahealth/kedahealth => ../..
 
+// Argo CD, which only the tests import, calls a function that 0.6 removed.
+replace github.com/cyphar/filepath-securejoin => github.com/cyphar/filepath-securejoin v0.4.1
+
 // gitops-engine imports k8s.io/kubernetes, whose staging modules every importer must pin.
 replace (
 	k8s.io/api => k8s.io/api v0.34.0

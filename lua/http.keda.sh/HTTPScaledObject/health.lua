@@ -1,8 +1,8 @@
 -- kedahealth
 local function tab(v) return type(v) == "table" and v or {} end
-local function text(v, default) return v and v ~= "" and tostring(v) or default end
 local metadata, status = tab(obj.metadata), tab(obj.status)
 local annotations = tab(metadata.annotations)
+local function text(v, default) return v and v ~= "" and tostring(v) or default end
 -- Each condition's message, under "Type", "Type=Status" and "Type=Status/Reason".
 local conditions = {}
 for _, c in ipairs(tab(status.conditions)) do

@@ -1,14 +1,12 @@
 -- kedahealth
 local function tab(v) return type(v) == "table" and v or {} end
-local function text(v, default) return v and v ~= "" and tostring(v) or default end
 local metadata, status = tab(obj.metadata), tab(obj.status)
 local annotations = tab(metadata.annotations)
+local function text(v, default) return v and v ~= "" and tostring(v) or default end
 local paused_replicas = annotations["autoscaling.keda.sh/paused-replicas"]
--- tonumber alone would take spaces, fractions and hex.
-local function isCount(v)
-  local n = v >= "+" and tonumber(v .. ".0") and tonumber(v, 10)
-  return n and n >= 0 and n <= 2147483647
-end
+-- The count, or -1. tonumber alone would take spaces, fractions and hex.
+local count = tostring(paused_replicas or 0)
+count = count >= "+" and tonumber(count .. ".0") and tonumber(count, 10) or -1
 -- Each condition's message, under "Type", "Type=Status" and "Type=Status/Reason".
 local conditions = {}
 for _, c in ipairs(tab(status.conditions)) do
@@ -63,7 +61,7 @@ end
 
 -- InvalidPausedReplicas (Failed): paused-replicas is not a whole number from 0 to 2147483647. Some releases
 -- stay Ready over this.
-if paused_replicas and not isCount(tostring(paused_replicas)) then
+if count < 0 or count > 2147483647 then
   return {status = "Degraded", message = "The paused-replicas annotation is not a replica count"}
 end
 

@@ -1,8 +1,8 @@
 -- kedahealth --verified
 local function tab(v) return type(v) == "table" and v or {} end
-local function text(v, default) return v and v ~= "" and tostring(v) or default end
 local metadata, status = tab(obj.metadata), tab(obj.status)
 local annotations = tab(metadata.annotations)
+local function text(v, default) return v and v ~= "" and tostring(v) or default end
 -- A record is a state with this after it.
 local now = "/" .. tostring(metadata.generation) .. "/" .. tostring(metadata.uid)
 local record = annotations["kedahealth/verified"]
