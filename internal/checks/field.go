@@ -37,7 +37,7 @@ func (s specField) isFilled() bool { return s.Text() != "" && !keda.IsPlaceholde
 
 // name is the end of the path, as much as tells the field from its like.
 func (s specField) name() string {
-	const steps = 4
+	const steps = 5
 	var name strings.Builder
 	for _, step := range s.path[max(1, len(s.path)-steps):] {
 		if _, err := strconv.Atoi(step); err == nil {
