@@ -78,6 +78,7 @@ var metadataMap = regexp.MustCompile(`(?i)metadata$`)
 // scalerRows lists the tagged fields of the struct that a constructor fills, and the keys that it reads by itself.
 func (s source) scalerRows(scaler, constructor string) ([]row, error) {
 	var structs, keys []string
+	var rows []row
 	s.walk(constructor, map[string]bool{}, func(pkg string, function *ast.FuncDecl, node ast.Node) {
 		switch node := node.(type) {
 		case *ast.IndexExpr:
@@ -88,6 +89,8 @@ func (s source) scalerRows(scaler, constructor string) ([]row, error) {
 			switch called := qualified(pkg, node.Fun); {
 			case strings.HasSuffix(called, ".TypedConfig") && pkg == "scalers":
 				structs = append(structs, s.typeOfVariable(pkg, function, qualified(pkg, node.Args[0])))
+			case called == "scalers.GetFromAuthOrMeta":
+				rows = append(rows, row{scaler, s.text(pkg, node.Args[1]), "string\tauth;metadata\trequired"})
 			case called == "azure.ParseEnvironmentProperty":
 				keys = append(keys, s.text(pkg, node.Args[1]))
 			}
@@ -96,7 +99,6 @@ func (s source) scalerRows(scaler, constructor string) ([]row, error) {
 	if len(structs) == 0 {
 		return []row{{scaler, "*", "untagged"}}, nil
 	}
-	var rows []row
 	for _, name := range structs {
 		fields, err := s.fieldRows(scaler, name, false)
 		if err != nil {

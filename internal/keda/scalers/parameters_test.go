@@ -172,6 +172,20 @@ func TestHandWrittenNamesExist(t *testing.T) {
 	}
 }
 
+func TestDocsNameTheScalersWithRules(t *testing.T) {
+	page, err := os.ReadFile("../../../docs/triggers.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	_, section, _ := strings.Cut(string(page), "## Rules across parameters")
+	section, _, _ = strings.Cut(section, "\n## ")
+	for _, triggerType := range describedTypes() {
+		if named, has := strings.Contains(section, "`"+triggerType+"`"), rulesByType[triggerType] != nil; named != has {
+			t.Errorf("%s has rules: %v; docs/triggers.md names it: %v", triggerType, has, named)
+		}
+	}
+}
+
 func TestEveryScalerTakesAnyValue(t *testing.T) {
 	for _, triggerType := range describedTypes() {
 		for minor, s := range releasesOf(triggerType) {

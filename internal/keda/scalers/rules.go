@@ -2,7 +2,6 @@ package scalers
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -70,9 +69,6 @@ var rulesByType = map[string]func(*check){
 	"solace-event-queue":     solaceRules,
 	"temporal":               temporalRules,
 }
-
-// TypesWithRules lists the trigger types that have rules across their parameters, sorted.
-func TypesWithRules() []string { return slices.Sorted(maps.Keys(rulesByType)) }
 
 // is reports whether a parameter surely has one of these values.
 func (c *check) is(name string, texts ...string) bool {

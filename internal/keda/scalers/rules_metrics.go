@@ -21,18 +21,19 @@ func loginRules(c *check) {
 			"tls":    {"cert", "key"},
 		}[mode]...)
 	}
-	if c.Type == "graphite" || !c.get("authModes").unset() || !c.get("authMode").unset() {
+	mode := "bearer"
+	if !c.get("bearerToken").given() {
+		mode = "basic"
+	}
+	unsent := c.get("authModes").unset() && c.get("authMode").unset() && (mode == "bearer" || c.get("password").given())
+	if !unsent || c.Type == "graphite" { // that one infers the mode
 		return
 	}
-	for name, mode := range map[string]string{"bearerToken": "bearer", "password": "basic"} {
-		if c.get(name).given() && (name == "bearerToken" || c.get("bearerToken").unset()) {
-			key := "authModes"
-			if c.Type == "metrics-api" {
-				key = "authMode"
-			}
-			c.warn(key, fmt.Sprintf("does not send its credentials, because it has no %s", key), fmt.Sprintf("Set %s to %q.", key, mode))
-		}
+	key, effect := "authModes", Ineffective
+	if c.Type == "metrics-api" {
+		key, effect = "authMode", Remark // KEDA's own tests do this, against an endpoint that needs none
 	}
+	c.add(Problem{Parameter: key, Effect: effect, Message: "does not send its credentials, because it has no " + key, Fix: fmt.Sprintf("Set %s to %q.", key, mode)})
 }
 
 func (c *check) authModes() []string {

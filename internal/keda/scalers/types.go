@@ -116,7 +116,7 @@ func Suggest(triggerType string, minor int) string {
 	return ""
 }
 
-var otherPlaceholder = regexp.MustCompile(`\$\(\w+\)|\$[A-Z][A-Z0-9_]+|<[\w:/#. -]+>$|^<path:|#\{.+\}`)
+var otherPlaceholder = regexp.MustCompile(`\$\(\w+\)|\$[A-Z][A-Z0-9_]+|<[\w:/#.-]+>|<[\w -]+>$|^<path:|#\{.+\}`)
 
 // isUnfilled also knows the forms of envsubst, kustomize's vars and secret plugins, which are common in a trigger's values.
 func isUnfilled(value string) bool {
