@@ -75,6 +75,9 @@ func (a *Analysis) drawHPA() report.Link {
 	link := a.draw(f.HPA, fmt.Sprintf("%d to %d replicas", hpaMinimum(f), f.HPASpec.MaxReplicas))
 	if f.HPA.Found() && f.ScalingActive.IsFalse() && !f.HPARests() {
 		link.Note += ", gets no metrics"
+		if link.Status == report.LinkOK { // the finding is on the cause
+			link.Status = report.LinkSuspect
+		}
 	}
 	if link.Status == report.LinkMissing && link.Findings == nil {
 		// KEDA makes none while it is paused or has failed earlier, so this is not where the chain breaks.

@@ -14,7 +14,10 @@ func lease(renewed string) string {
 }
 
 func TestFaultsThatTheObjectCannotShow(t *testing.T) {
-	warmingUp := edits{"HorizontalPodAutoscaler": hpaInactive("FailedGetResourceMetric", "did not receive metrics for targeted pods")}
+	warmingUp := edits{
+		"ScaledObject":            "spec: {cooldownPeriod: null}", // which has a finding of its own
+		"HorizontalPodAutoscaler": hpaInactive("FailedGetResourceMetric", "did not receive metrics for targeted pods"),
+	}
 	noAdapter := edits{"HorizontalPodAutoscaler": hpaInactive("FailedGetExternalMetric", "the server is currently unable to handle the request")}
 	manager := func(entry string) edits {
 		return edits{"Deployment": `metadata: {managedFields: [{` + entry + `, fieldsV1: {"f:spec": {"f:replicas": {}}}}]}`}

@@ -26,7 +26,7 @@ var triggerFailing = Check{
 	Run: func(f *diagnose.Facts) []Finding {
 		n := Finding{
 			Severity: errorIf(f.Failure.Certain()), Symptom: true,
-			Evidence: f.Failure.Evidence, Trigger: soleFailingTrigger(f), Cause: failureCause(f),
+			Evidence: f.Failure.Evidence, Trigger: f.Failure.SoleTrigger(), Cause: failureCause(f),
 		}
 		switch f.Failure.Stage {
 		case diagnose.Working:
@@ -52,10 +52,6 @@ var triggerFailing = Check{
 
 func failingTriggers(f *diagnose.Facts) string {
 	return cmp.Or(joined(f.Failure.Triggers), "one of the triggers")
-}
-
-func soleFailingTrigger(f *diagnose.Facts) *diagnose.Trigger {
-	return f.Failure.SoleTrigger()
 }
 
 func sourceRemedy(f *diagnose.Facts) string {

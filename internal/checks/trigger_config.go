@@ -161,7 +161,7 @@ func isRequired(f *diagnose.Facts, key *diagnose.Reference) bool {
 
 // parameterRejection joins KEDA's error and what the parameter table makes of it into one finding.
 func parameterRejection(f *diagnose.Facts, causes []Finding) Finding {
-	n := Finding{Severity: report.Error, Symptom: true, Evidence: f.Failure.Evidence, Trigger: soleFailingTrigger(f)}
+	n := Finding{Severity: report.Error, Symptom: true, Evidence: f.Failure.Evidence, Trigger: f.Failure.SoleTrigger()}
 	if len(causes) == 0 {
 		n.Message = fmt.Sprintf("KEDA rejects the parameters of %s: %s", failingTriggers(f), oneLine(f.Failure.Text))
 		n.Fix = "Correct the parameter that the error names, in the trigger's metadata or in its authentication." + uncheckedSources(f)

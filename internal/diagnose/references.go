@@ -155,9 +155,9 @@ func (f *Facts) followChild() {
 	}
 }
 
-// SkipsChild reports whether the add-on is told to make no ScaledObject.
+// SkipsChild reports whether the add-on is told to make no ScaledObject, or to let go of its own.
 func (f *Facts) SkipsChild() bool {
-	return f.Annotation(keda.SkipChildAnnotation).Text() == "true" || f.Annotation("httpscaledobject.keda.sh/orphan-scaledobject").Text() == "true"
+	return f.Annotation(keda.SkipChildAnnotation).Text() == "true" || f.Annotation(keda.OrphanChildAnnotation).Text() == "true"
 }
 
 // References returns every link of the chain that names an object.
