@@ -72,7 +72,7 @@ func jobFaults(job specField) []Finding {
 	return found
 }
 
-// podFaults judges a pod's spec. Of a live one, images and volumes are not kept.
+// podFaults judges a pod's spec.
 func podFaults(pod specField, live bool) []Finding {
 	if len(pod.At("containers").List()) == 0 {
 		return []Finding{{Field: pod.path, Message: "the template has no containers", Fix: "List them in spec.jobTargetRef.template.spec.containers."}}
@@ -92,10 +92,7 @@ func podFaults(pod specField, live bool) []Finding {
 		}
 		names = append(names, c.At("name").Text())
 		found = slices.Concat(found, resourceFaults(c.at("resources")), c.at("imagePullPolicy").outside("Always", "IfNotPresent", "Never"))
-		if live {
-			continue
-		}
-		if c.At("image").Text() == "" {
+		if c.At("image").Text() == "" && !live { // older dumps leave images out
 			found = append(found, Finding{Field: c.path, Message: fmt.Sprintf("container %q has no image", c.At("name").Text()), Fix: "Set its image."})
 		}
 		for _, mount := range c.at("volumeMounts").items() {

@@ -1,7 +1,10 @@
 package checks_test
 
 import (
+	"strings"
 	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/kedahealth/kedahealth/internal/checks"
 )
@@ -91,9 +94,18 @@ func TestTheJobTemplate(t *testing.T) {
 		job("a name used twice", `initContainers: [{name: app, image: app}], `+goodContainer, "error", "another container"),
 		job("a mount of nothing", `containers: [{name: app, image: app, volumeMounts: [{name: data, mountPath: /d}]}]`, "error", "names no volume"),
 		job("a request above its limit", `containers: [{name: app, image: app, resources: {requests: {cpu: 1}, limits: {cpu: 500m}}}]`, "error", "above its limit"),
+	})
+
+	// Only a manifest can have these, and manifests are not trimmed.
+	for _, s := range []scene{
 		job("a number for a string", `containers: [{name: app, image: app, env: [{name: A, value: 1}]}]`, "error", "env.value"),
 		job("a Job's field in the pod", `backoffLimit: 1, `+goodContainer, "warning", "template.spec.backoffLimit"),
-	})
+	} {
+		found := checks.Review(s.build(t, func(u *unstructured.Unstructured) *unstructured.Unstructured { return u })).Findings
+		if len(found) != 1 || string(found[0].Severity)+" "+found[0].ID != s.want[0] || !strings.Contains(found[0].Message, s.says[0]) {
+			t.Errorf("%s: got %+v", s.name, found)
+		}
+	}
 }
 
 func TestThePortOfARoute(t *testing.T) {

@@ -16,7 +16,12 @@ var (
 		"serviceAccountName": nil,
 		"containers":         {"name": nil, "envFrom": nil, "env": only("name", "valueFrom"), "resources": nil},
 	}}
-	jobShape      = shape{"template": podShape}.and("template.spec.restartPolicy")
+	// A Job's template is checked too, so more of it is kept.
+	jobContainerShape = podShape["spec"]["containers"].and("image", "imagePullPolicy", "volumeMounts.name")
+	jobShape          = shape{"template": {"spec": {"containers": jobContainerShape, "initContainers": jobContainerShape}}}.and(
+		"parallelism", "completions", "backoffLimit", "activeDeadlineSeconds", "ttlSecondsAfterFinished", "completionMode", "podFailurePolicy",
+		"template.metadata.labels", "template.spec.serviceAccountName", "template.spec.restartPolicy", "template.spec.volumes.name")
+
 	workloadShape = shape{
 		"metadata": markedShape,
 		"spec":     {"replicas": nil, "selector": nil, "template": podShape},
