@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"net/http"
 	"os"
 	"strings"
 	"testing"
@@ -111,6 +112,7 @@ func TestTwoClusters(t *testing.T) {
 		}
 		expect(t, "status -n argocd app/local", 0, ":web")
 		expect(t, "status -n argocd appset/all --contexts *", 0, "hub:web prod-eu:worker")
+		spawn(t, "wait -n argocd appset/all --contexts * --settle 1s").Wait().Expect(t, 0, "hub", "prod-eu", "worker", "2 of 2 ready")
 		expect(t, "explain -n argocd app/by-name", 0, "prod-eu:worker")
 		spawn(t, "status -n argocd app/lost").Wait().Expect(t, 2, "the cluster asia, which no context in the kubeconfig matches")
 		spawn(t, "status -n argocd app/by-name --contexts hub").Wait().Expect(t, 2, "not among --contexts")
@@ -119,11 +121,16 @@ func TestTwoClusters(t *testing.T) {
 	t.Run("one goes away", func(t *testing.T) {
 		watching := spawn(t, "status -n shop -w --contexts *")
 		watching.AwaitOutput(t, "worker")
+		s := startService(t, hub, harness.Command{Args: []string{"serve", "--contexts=*", kubeconfig}})
+		s.Await(t, "/api/v1/status?cluster=prod-eu", http.StatusOK, `"stale":false`, `"name":"worker"`)
 		spoke.StopAPIServer()
 		const down = "[prod-eu] cannot reach the cluster"
 		expect(t, "status -A --contexts *", 2, "hub:web", down)
 		expect(t, "explain -A --contexts *", 2, "hub:web", down)
 		expect(t, "status -n argocd appset/all", 2, ":web", down)
+		spawn(t, "wait -n shop so/web --contexts * --timeout 5s").Wait().Expect(t, 2, down)
+		s.Await(t, "/api/v1/gate?cluster=prod-eu", http.StatusServiceUnavailable, "cannot be reached")
+		s.Await(t, "/api/v1/status?cluster=hub", http.StatusOK, `"stale":false`, `"name":"web"`)
 
 		watching.AwaitOutput(t, "warning: [prod-eu] ")
 		hub.Patch(t, "shop", "ScaledObject", "web", readyPatch(false, "seen during the outage"), "status")
@@ -132,6 +139,7 @@ func TestTwoClusters(t *testing.T) {
 
 		spoke.StartAPIServer(t)
 		watching.AwaitOutput(t, "is back")
+		s.Await(t, "/api/v1/status?cluster=prod-eu", http.StatusOK, `"stale":false`, `"name":"worker"`)
 		if result := watching.Interrupt().Expect(t, 1); strings.Contains(result.Stdout, "Deleted") {
 			t.Errorf("an outage was taken for a deletion: %s", result)
 		}

@@ -101,6 +101,12 @@ func TestStatusOnACluster(t *testing.T) {
 		}
 	})
 
+	t.Run("a Role for keda.sh alone is enough", func(t *testing.T) {
+		user := c.User(t, "shop", harness.Read("keda.sh", "*"))
+		c.Run(t, "status", "--kubeconfig="+user.Kubeconfig).Expect(t, 0, "note: not allowed to list ", "HTTPScaledObject")
+		c.Run(t, "status", "so,httpso", "--kubeconfig="+user.Kubeconfig).Expect(t, 2, "warning: not allowed to list HTTPScaledObject")
+	})
+
 	t.Run("cannot tell", func(t *testing.T) {
 		c.Run(t, "status", "so").Expect(t, 2, "no KEDA object found for scaledobject in namespace default")
 		c.Run(t, "status", "-n", "shop", "hr/chart", "-l", "tier").Expect(t, 2, "no KEDA object is managed by helmrelease/chart with labels tier")
@@ -118,7 +124,7 @@ func TestStatusOnACluster(t *testing.T) {
 	})
 
 	t.Run("reads every page", func(t *testing.T) {
-		const count = 510
+		const count = 1010
 		c.Load(t, count, func(name string) string {
 			return fmt.Sprintf("apiVersion: keda.sh/v1alpha1\nkind: TriggerAuthentication\nmetadata: {name: %s, labels: {paged: 'true'}}\nspec: {}", name)
 		})

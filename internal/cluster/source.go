@@ -17,8 +17,8 @@ import (
 	"github.com/kedahealth/kedahealth/internal/object"
 )
 
-// pageSize can be large because a page is decoded as it arrives, one object at a time.
-const pageSize = 5000
+// pageSize is twice kubectl's. It costs us no memory, because a page is decoded as it arrives, but it does the server.
+const pageSize = 1000
 
 // errNotAList is for the reply of something that is not an API server, such as
 // a proxy's login page.
