@@ -52,7 +52,7 @@ kind: TriggerAuthentication
 metadata: {name: queue}
 spec:
   secretTargetRef: [{parameter: password, name: queue, key: password}]
-` + harness.ScaledObject("worker", trigger) + "  minReplicaCount: 1\n"
+` + strings.Replace(harness.ScaledObject("worker", trigger), "cooldownPeriod: 1", "minReplicaCount: 1", 1)
 }
 
 func queueSecret(key, value string) string {
