@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/kedahealth/kedahealth/internal/checks"
 	"github.com/kedahealth/kedahealth/internal/diagnose"
 	"github.com/kedahealth/kedahealth/internal/keda"
+	"github.com/kedahealth/kedahealth/internal/keda/scalers"
 	"github.com/kedahealth/kedahealth/internal/object"
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/tree"
@@ -35,7 +37,16 @@ func unbuiltAuthentication(w object.World, f *diagnose.Facts, only object.Ref) (
 			return finding.Object == auth.To || finding.ID == checks.TriggerConfig && lacksParameter(f, auth, finding.Field)
 		})
 		if breaksNextScaler(finding) && i >= 0 {
-			return nextScalerFault(finding, edited[i].Value()), true
+			return nextScalerFault(finding.Message, edited[i].Value()), true
+		}
+	}
+	for _, t := range f.Triggers {
+		if t.Auth == nil || !slices.ContainsFunc(edited, func(auth *diagnose.Authentication) bool { return auth.To == t.Auth.To }) {
+			continue
+		}
+		described := scalers.Trigger{Type: t.Type, Metadata: t.Metadata, HasEnv: f.Env.MayDefine, Auth: scalers.AuthOf(t.Auth.Object)}
+		if given, meant := scalers.MisspeltByAuth(described, f.Release.Minor); given != "" {
+			return nextScalerFault(fmt.Sprintf("%s gives %q, and %s reads %q", t.Auth.To, given, t, meant), t.Auth.Value()), true
 		}
 	}
 	return fault{}, false
@@ -56,8 +67,8 @@ func lacksParameter(f *diagnose.Facts, auth *diagnose.Authentication, field []st
 	})
 }
 
-func nextScalerFault(finding checks.Result, authentication tree.Value) fault {
-	return fault{inSurroundings, finding.Message + "; KEDA meets this when it next builds the scaler", lastEdit(authentication)}
+func nextScalerFault(message string, authentication tree.Value) fault {
+	return fault{inSurroundings, message + "; KEDA meets this when it next builds the scaler", lastEdit(authentication)}
 }
 
 // builtAfter reports whether the scalers were built in a later second than a moment. In the same
@@ -102,7 +113,7 @@ func ownGaps(w object.World, f *diagnose.Facts) []fault {
 	var faults []fault
 	for _, finding := range checks.Review(w, f.Object).Findings {
 		if breaksNextScaler(finding) {
-			faults = append(faults, nextScalerFault(finding, f.Tree))
+			faults = append(faults, nextScalerFault(finding.Message, f.Tree))
 		}
 	}
 	return faults

@@ -267,6 +267,9 @@ func TestAnEditedAuthenticationIsJudgedBeforeItIsUsed(t *testing.T) {
 	s.expect(6*second, health.Degraded, `no key "pass"`)
 	s.never(health.Healthy)
 
+	s.edit("auth", "{secretTargetRef: [{parameter: pasword, name: queue, key: password}]}")
+	s.expect(6*second, health.Degraded, `reads "password"`)
+
 	t.Log("the source turns out to need no password")
 	s.subject = "ScaledObject"
 	s.event("KEDAScalersStarted", "Scaler redis is built")

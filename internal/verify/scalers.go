@@ -265,7 +265,7 @@ func (d *decision) missingPoll(a activity) (reason, message string) {
 	case s.eventsHidden:
 		d.unchecked = append(d.unchecked, "Events cannot be read, so a second poll is waited for")
 		due = start.Add(s.interval + d.pollTime())
-	case first && s.hasPolled:
+	case first && s.hasPolled && a.any: // without any, the Event of a failure may be late too
 	case first || s.interval > time.Minute:
 		due = start.Add(d.pollTime())
 	default:
