@@ -40,7 +40,7 @@ func BenchmarkDeploys(b *testing.B) {
 	}{
 		{"flux-stock", func(b *testing.B) host { return fluxHost(b, c) }},
 		{"argocd-stock", func(b *testing.B) host { return argoCDHost(b, c) }},
-		{"wait", func(*testing.B) host { return waitHost(c) }},
+		{"wait", func(b *testing.B) host { return waitHost(b, c) }},
 		{"flux-verified", func(b *testing.B) host { return fluxHost(b, c, "--verified") }},
 		{"argocd-verified", func(b *testing.B) host { return argoCDHost(b, c, "--verified") }},
 	} {

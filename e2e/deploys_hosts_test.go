@@ -144,14 +144,15 @@ type waitPipeline struct {
 	*harness.Cluster
 	tb        testing.TB
 	namespace string
-	flags     []string
 	running   *harness.Running
 }
 
 // waitHost applies, and then runs wait. As in Argo CD, a moment of Degraded ends it.
-func waitHost(c *harness.Cluster, flags ...string) host {
+func waitHost(tb testing.TB, c *harness.Cluster) host {
+	tb.Helper()
+	c.Binary(tb) // or the first wait would start long after its deploy
 	return func(tb testing.TB, namespace string) pipeline {
-		return &waitPipeline{Cluster: c, tb: tb, namespace: namespace, flags: flags}
+		return &waitPipeline{Cluster: c, tb: tb, namespace: namespace}
 	}
 }
 
@@ -159,7 +160,7 @@ func (p *waitPipeline) install(manifests string) { p.Apply(p.tb, p.namespace, ma
 
 func (p *waitPipeline) gate(manifests string) {
 	p.install(manifests)
-	p.running = p.Spawn(p.tb, harness.Command{Args: append([]string{"wait", "-n", p.namespace, "-f", "-", "--degraded=fail"}, p.flags...), Stdin: manifests})
+	p.running = p.Spawn(p.tb, harness.Command{Args: []string{"wait", "-n", p.namespace, "-f", "-", "--degraded=fail"}, Stdin: manifests})
 }
 
 func (p *waitPipeline) ending() (ending, string) {
@@ -245,6 +246,7 @@ func (r rollout) records() (all []health.Record) {
 // expectOutcome fails the test unless a working deploy passes, and a broken one is held with its cause.
 func (r rollout) expectOutcome() {
 	r.tb.Helper()
+	defer func(start time.Time) { r.tb.Logf("%s took %s", r.name, time.Since(start).Round(time.Second)) }(time.Now())
 	if r.works {
 		if ended, said := r.await(harness.Patience); ended != passed {
 			r.tb.Errorf("a working deploy is %s: %s\nrecords: %q", ended, said, r.records())
@@ -256,11 +258,15 @@ func (r rollout) expectOutcome() {
 		if ended == passed {
 			r.tb.Fatalf("a broken deploy passed: %s\nrecords: %q", said, r.records())
 		}
-		if ended == blocked && strings.Contains(said, r.cause) {
+		_, isFlux := r.pipeline.(*fluxPipeline)
+		if ended == blocked && !isFlux {
+			if !strings.Contains(said, r.cause) {
+				r.tb.Errorf("want the cause %q in: %s", r.cause, said)
+			}
 			return nil
 		}
 		// Flux shows no cause, and waits out its timeout for a Degraded object.
-		if _, isFlux := r.pipeline.(*fluxPipeline); isFlux && strings.Contains(r.warnings("Kustomization"), r.cause) {
+		if isFlux && strings.Contains(r.warnings("Kustomization"), r.cause) {
 			const twoPolls = 11 * time.Second
 			if ended, said = r.await(twoPolls); ended != passed {
 				return nil

@@ -25,7 +25,7 @@ func expectEveryOutcome(t *testing.T, c *harness.Cluster, through host, publishe
 
 func TestDeploysWait(t *testing.T) {
 	c := sharedCluster(t)
-	expectEveryOutcome(t, c, waitHost(c), false)
+	expectEveryOutcome(t, c, waitHost(t, c), false)
 }
 
 func TestDeploysFlux(t *testing.T) {
@@ -81,7 +81,7 @@ func expectWaiting(patience time.Duration) func(rollout) {
 
 func TestDeploysWhileTheOperatorIsFrozen(t *testing.T) {
 	c := sharedCluster(t)
-	hosts := []host{fluxHost(t, c, "--verified"), argoCDHost(t, c, "--verified"), waitHost(c)}
+	hosts := []host{fluxHost(t, c, "--verified"), argoCDHost(t, c, "--verified"), waitHost(t, c)}
 	startPublisher(t, c, c.Namespace(t))
 	rollouts := prepareAll(t, c, someDeploys(t, "edit-url", "edit-threshold", "fix-unknown-scaler", "new-job"), hosts...)
 
