@@ -92,7 +92,7 @@ func serveSource(w http.ResponseWriter, r *http.Request) {
 func recordedDeploys(tb testing.TB) []deploy {
 	tb.Helper()
 	causes := map[string]string{
-		"new-source-refused": "connection refused", "new-source-503-at-zero": "503", "new-bad-query": "400",
+		"new-source-refused": "connection refused", "new-source-503-at-zero": "503", "new-bad-query": "query",
 		"new-wrong-password": "WRONGPASS", "new-dead-with-fallback": "connection refused", "new-job-source-refused": "connection refused",
 		"new-cpu-no-metrics-server": "resource metrics API", "edit-url": "connection refused", "edit-threshold-text": "targetValue",
 		"edit-bad-query": "query", "edit-target-name": "wroker", "edit-auth-key": "has no key", "edit-job-url": "connection refused",
@@ -155,7 +155,7 @@ func furtherDeploys() []deploy {
 		{name: "new-job-second-trigger-down", after: job("1", ok, api("b", "down")), cause: "503"},
 		{name: "edit-second-trigger-no-login", before: so("", ok), after: so("", ok, noLogin), cause: "NOAUTH"},
 		{name: "new-formula-source-down", after: so(formula, ok, api("b", "down")), cause: "503"},
-		{name: "edit-url-with-fallback", before: so(fallback, ok), after: so(fallback, refused), cause: "connection refused"},
+		{name: "edit-url-with-fallback", before: so(fallback, ok), after: so(fallback, refused), cause: "cannot read"},
 		{name: "edit-url-polled-hourly", before: so(hourly, idle), after: so(hourly, refused), cause: "connection refused"},
 		{name: "edit-auth-secret-name", before: auth("queue", "password") + so("", redis), after: auth("qeue", "password") + so("", redis), cause: "qeue"},
 		{name: "resume-source-refused", before: paused(so("", refused), "true"), after: paused(so("", refused), "false"), cause: "connection refused"},

@@ -44,6 +44,7 @@ type fluxPipeline struct {
 	*harness.Cluster
 	tb                          testing.TB
 	namespace, checks, revision string
+	commits                     int
 }
 
 // fluxHost gates on the checks that generate makes with these flags, or on Flux's own if there are none.
@@ -60,17 +61,17 @@ func fluxHost(tb testing.TB, c *harness.Cluster, flags ...string) host {
 }
 
 func (p *fluxPipeline) commit(manifests, spec string) {
-	kustomization := harness.Kustomization(p.namespace, "apps")
-	p.Apply(p.tb, p.namespace, kustomization+"  suspend: true\n") // or the commit would meet the previous spec
-	p.revision = p.PublishToFlux(p.tb, p.namespace, "apps", map[string]string{"apps.yaml": manifests})
+	// With a source of its own, the commit reaches Flux together with the spec, and never meets the previous one.
+	p.commits++
+	source := fmt.Sprint("commit-", p.commits)
+	p.revision = p.PublishToFlux(p.tb, p.namespace, source, map[string]string{"apps.yaml": manifests})
+	kustomization := strings.Replace(harness.Kustomization(p.namespace, "apps"), "GitRepository, name: apps", "GitRepository, name: "+source, 1)
 	p.Apply(p.tb, p.namespace, kustomization+"  retryInterval: 1h\n"+spec)
 }
 
 func (p *fluxPipeline) install(manifests string) {
 	p.commit(manifests, "")
-	if ready := p.AwaitKustomization(p.tb, p.namespace, "apps", p.revision); ready.Status != "True" {
-		p.tb.Fatalf("Flux could not apply: %+v", ready)
-	}
+	p.Await(p.tb, p.namespace, "Kustomization", "apps", harness.HasField("status.lastAppliedRevision", p.revision))
 }
 
 func (p *fluxPipeline) gate(manifests string) {
@@ -84,7 +85,7 @@ func (p *fluxPipeline) ending() (ending, string) {
 	case harness.Field(kustomization, "status.lastAttemptedRevision") != p.revision, ready.ObservedGeneration != harness.Field(kustomization, "metadata.generation"):
 	case ready.Status == "True":
 		return passed, ready.Message
-	case ready.Status == "False":
+	case ready.Status == "False" && ready.Reason != "ArtifactFailed": // Flux may not have seen the source yet
 		return blocked, ready.Message
 	}
 	return waiting, ready.Message

@@ -25,7 +25,7 @@ import (
 func unbuiltAuthentication(w object.World, f *diagnose.Facts, only object.Ref) (fault, bool) {
 	var edited []*diagnose.Authentication
 	for _, auth := range f.Authentications() {
-		if auth.Found() && auth.Object.GetGeneration() > 1 && (only.Name == "" || only == auth.To) && !builtAfter(f, lastEdit(auth.Value())) {
+		if auth.Found() && !isOriginal(auth.Value()) && (only.Name == "" || only == auth.To) && !builtAfter(f, lastEdit(auth.Value())) {
 			edited = append(edited, auth)
 		}
 	}
@@ -82,7 +82,7 @@ func builtAfter(f *diagnose.Facts, moment time.Time) bool {
 
 // authenticationFaults judges an authentication by the objects that use it. One that nothing uses breaks nothing.
 func authenticationFaults(w object.World, f *diagnose.Facts) []fault {
-	if f.Object.GetGeneration() == 1 {
+	if isOriginal(f.Tree) {
 		return nil // its users are built with it, or work without it, and have their own answers
 	}
 	for _, kind := range [...]keda.Kind{keda.ScaledObject, keda.ScaledJob} {

@@ -3,6 +3,7 @@ package verify
 import (
 	"cmp"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kedahealth/kedahealth/health"
@@ -73,7 +74,7 @@ func (d *decision) others(child *Result) Result {
 		return d.fail(d.withCause(f.message), confirm)
 	}
 	switch f, found := d.faultIn(inBacklog); {
-	case broken(d.verdict.State) && (d.Evidence.generation == 1 || d.passed):
+	case broken(d.verdict.State) && (d.unedited || d.passed):
 		return d.fail(d.plain(), confirm)
 	case broken(d.verdict.State):
 		return d.fail(d.plain(), catchUp)
@@ -141,6 +142,12 @@ func (d *decision) pass(result Result) Result {
 	d.faultSince, d.clearSince = time.Time{}, cmp.Or(d.clearSince, d.now)
 	if !d.answer.Passed() && !d.restsOnPolls() && d.before(d.clearSince.Add(Hold)) {
 		return d.meanwhile(Settling, "nothing is wrong so far")
+	}
+	switch {
+	case len(d.unchecked) > 0 && d.scaling != nil:
+		result.Message += "; " + strings.Join(d.unchecked, "; ")
+	case d.answer.State == result.State && d.scaling != nil:
+		result.Message = d.answer.Message // it says how the answer was reached
 	}
 	d.answer, d.passed, d.quoted = result, true, ""
 	if !d.Evidence.paused {

@@ -24,6 +24,8 @@ type Evidence struct {
 	uid        types.UID
 	generation int64
 	version    uint64
+	// original says that nobody has edited the spec since the object was created.
+	original bool
 	// now is on our clock, and edited, the last write of the spec, on the API server's.
 	now, edited time.Time
 
@@ -117,6 +119,8 @@ const (
 	scalerFailed
 	reconcileFailed
 	reconciled
+	// interrupted is a poll that was cut short, or a loop that was stopped.
+	interrupted
 )
 
 // Result is the answer for one generation. Its message has yet to pass the boundary of output.

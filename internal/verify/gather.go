@@ -30,7 +30,7 @@ func Gather(w object.World, analysis *checks.Analysis, renewed time.Time) *Evide
 	f := analysis.Facts
 	e := &Evidence{
 		ref: f.Ref, uid: f.Object.GetUID(), generation: f.Object.GetGeneration(), version: versionOf(f.Object.GetResourceVersion()),
-		now: f.Now, edited: lastEdit(f.Tree), verdict: f.Verdict, paused: f.Paused, faults: faultsOf(w, analysis),
+		now: f.Now, edited: lastEdit(f.Tree), original: isOriginal(f.Tree), verdict: f.Verdict, paused: f.Paused, faults: faultsOf(w, analysis),
 	}
 	e.record, _ = health.RecordOf(f.Object)
 	switch {
@@ -40,6 +40,9 @@ func Gather(w object.World, analysis *checks.Analysis, renewed time.Time) *Evide
 			e.faults = append(e.faults, gap)
 		}
 	case f.IsAuthentication():
+		if e.verdict.State == health.Healthy {
+			e.verdict.Message = "No object that uses it is known to lack a value from it"
+		}
 		e.faults = append(e.faults, authenticationFaults(w, f)...)
 	case f.Child.Missing():
 		e.faults = append(e.faults, fault{origin: inBacklog, message: "the add-on has not made its ScaledObject"})
@@ -72,6 +75,14 @@ func lastEdit(obj tree.Value) time.Time {
 		}
 	}
 	return edited
+}
+
+// isOriginal allows for the second generation that KEDA makes when, along with its finalizer, it writes empty fields into the spec.
+func isOriginal(obj tree.Value) bool {
+	generation := obj.At("metadata", "generation").IntegerOr(1)
+	return generation == 1 || generation == 2 && slices.ContainsFunc(obj.At("metadata", "managedFields").List(), func(write tree.Value) bool {
+		return write.At("fieldsV1", "f:spec").Exists() && write.At("fieldsV1", "f:metadata", "f:finalizers", `v:"finalizer.keda.sh"`).Exists()
+	})
 }
 
 func faultsOf(w object.World, analysis *checks.Analysis) []fault {
@@ -181,8 +192,10 @@ func eventsOf(history diagnose.History) []event {
 			}
 		case "KEDAScalerFailed", "KEDAMetricSourceFailed":
 			if kind = scalerFailed; replaced.MatchString(e.Message) {
-				continue
+				kind = interrupted
 			}
+		case "KEDAScalersStopped":
+			kind = interrupted
 		case "ScaledObjectCheckFailed", "ScaledJobCheckFailed":
 			kind = reconcileFailed
 		case "ScaledObjectReady", "ScaledJobReady":

@@ -14,6 +14,8 @@ type progress struct {
 	uid        types.UID
 	generation int64
 	paused     bool
+	// unedited says that KEDA has never worked with another spec, so that all it has said is about this one.
+	unedited bool
 
 	// began is when the generation was first seen, at firstVersion. If the one before was
 	// seen too, its last version is versionBefore, and otherwise that is zero.
@@ -72,13 +74,13 @@ func (p progress) advance(e *Evidence, o Options) progress {
 
 func (p progress) next(e *Evidence) progress {
 	next := progress{
-		uid: e.uid, generation: e.generation, paused: e.paused,
+		uid: e.uid, generation: e.generation, paused: e.paused, unedited: e.original,
 		began: e.now, edited: e.edited, firstVersion: e.version,
 	}
 	if p.uid == e.uid {
 		next.versionBefore, next.provenInputs = p.lastVersion, p.provenInputs
 		if p.generation == e.generation {
-			next.changed = e.now
+			next.changed, next.unedited = e.now, false
 		}
 		// Neither resuming nor the removal of a field moves the time of the last write.
 		if !e.edited.After(p.edited) {
@@ -98,7 +100,7 @@ func (p progress) witnessed() bool { return p.versionBefore != 0 }
 // owns reports whether KEDA had this generation in hand when it wrote an Event.
 func (p progress) owns(e event) bool {
 	switch {
-	case p.generation == 1 && !p.witnessed(), e.version >= p.firstVersion:
+	case p.unedited, e.version >= p.firstVersion:
 		return true
 	case e.series:
 		return e.version > p.versionBefore && !e.created.Before(p.edited)
@@ -114,8 +116,8 @@ type activity struct {
 	builds int64
 	built  time.Time
 	// failures are the scalers' errors, newest first.
-	failures []event
-	rejected bool
+	failures              []event
+	rejected, interrupted bool
 }
 
 func (p progress) activity(events []event) activity {
@@ -124,7 +126,7 @@ func (p progress) activity(events []event) activity {
 		if !p.owns(e) {
 			continue
 		}
-		a.any = true
+		a.any = a.any || e.kind != interrupted // which the previous loop may be
 		switch e.kind {
 		case scalerBuilt:
 			a.builds += e.count
@@ -133,6 +135,8 @@ func (p progress) activity(events []event) activity {
 			a.failures = append(a.failures, e)
 		case reconcileFailed:
 			a.rejected = true
+		case interrupted:
+			a.interrupted = true
 		case reconciled:
 		}
 	}

@@ -69,7 +69,7 @@ func (d *decision) operatorHasSeen(a activity) bool {
 	case !d.seen.IsZero():
 		return true
 	case a.any, broken(d.record.State), d.record.State == health.Healthy:
-	case d.Evidence.generation == 1 && s.ready != "":
+	case d.unedited && s.ready != "":
 	case d.readyChanged && (s.rejected || mayDropEvents):
 	case !d.witnessed() && d.now.Sub(d.progress.edited) > backlog && s.ready != "":
 	case (mayDropEvents || !d.witnessed()) && s.ready != "" && d.pollHasComeSinceEdit():
@@ -109,7 +109,7 @@ func (d *decision) trouble(a activity) (result Result, after time.Duration, foun
 	}
 	// A fault is surely this spec's if no other spec came before, or lately, or if KEDA says so in an Event.
 	after = catchUp
-	if d.passed || d.old() || d.Evidence.generation == 1 || len(a.failures) > 0 || a.rejected || d.readyChanged && broken(d.verdict.State) {
+	if d.passed || d.old() || d.unedited || len(a.failures) > 0 || a.rejected || d.readyChanged && broken(d.verdict.State) {
 		after = confirm
 	}
 	_, recorded := d.faultIn(inFailure, inTrigger)
@@ -137,7 +137,11 @@ func (d *decision) trouble(a activity) (result Result, after time.Duration, foun
 		}
 	case d.willProbe() && !d.old():
 		return d.lag()
-	case broken(d.verdict.State), s.counting, d.pollFailed(a):
+	case d.pollFailed(a):
+	case broken(d.verdict.State), s.counting:
+		if a.any && len(a.failures) == 0 && !d.passed && !d.old() && (a.interrupted || !d.unedited) {
+			after = s.interval + d.pollTime() + confirm // a first poll that met the scalers as they were replaced
+		}
 	case recorded:
 		if !d.passed && !d.old() {
 			after = catchUp // the HPA has no metrics yet, as is normal in a rollout
@@ -199,6 +203,8 @@ func (d *decision) cause(a activity) Result {
 		message += ": " + s.mask(d.quoted)
 	case d.probes.failures > 0:
 		message += ": " + s.mask(d.probes.lastError)
+	default:
+		message += "; the error is only in the operator's log"
 	}
 	result := d.withCause(message)
 	if !broken(d.verdict.State) {
@@ -240,7 +246,7 @@ func (d *decision) missing(a activity) (reason, message string) {
 // the last new one is built. A series of Events does not count beyond two.
 func (d *decision) mayStillBeBuilding(a activity) bool {
 	s := d.scaling
-	if d.Evidence.generation == 1 || a.builds == 0 || a.builds >= int64(s.triggers) || d.inputsProven() {
+	if d.unedited || a.builds == 0 || a.builds >= int64(s.triggers) || d.inputsProven() {
 		return false
 	}
 	return d.before(a.built.Add(readTime))
@@ -252,18 +258,18 @@ func (d *decision) inputsProven() bool { return d.provenInputs == d.scaling.inpu
 func (d *decision) missingPoll(a activity) (reason, message string) {
 	s := d.scaling
 	if why := cmp.Or(d.probes.refusal, d.whyNoProbe()); why != "" && s.scaledObject != nil {
-		d.unchecked = append(d.unchecked, "not probing, so a poll is waited for: "+why)
+		d.unchecked = append(d.unchecked, "judged by a poll, without a probe: "+why)
 	}
 	start := diagnose.Latest(d.progress.edited, a.built)
 	if d.old() {
 		start = d.progress.edited // a restart of the operator builds them too
 	}
-	first := d.Evidence.generation == 1 && !d.witnessed()
+	first := d.unedited && !a.interrupted
 	due := start
 	switch {
 	case s.polled == 0, s.foundWork.After(start), d.inputsProven():
 	case s.eventsHidden:
-		d.unchecked = append(d.unchecked, "Events cannot be read, so a second poll is waited for")
+		d.unchecked = append(d.unchecked, "judged by a second poll, since Events cannot be read")
 		due = start.Add(s.interval + d.pollTime())
 	case first && s.hasPolled && a.any: // without any, the Event of a failure may be late too
 	case first || s.interval > time.Minute:
