@@ -22,7 +22,11 @@ func keepWriters(kept map[string]any, u *unstructured.Unstructured, section stri
 	var writers []any
 	for _, entry := range tree.Of(u).At("metadata", "managedFields").List() {
 		if entry.At("fieldsV1", "f:"+section).Exists() {
-			writers = append(writers, shape{"manager": nil, "time": nil, "fieldsV1": {"f:" + section: {}}}.of(entry.Raw()))
+			fields := shape{"f:" + section: {}}
+			if entry.At("fieldsV1", "f:metadata", "f:finalizers").Exists() {
+				fields["f:metadata"] = only("f:finalizers") // which tells KEDA's own write from an edit
+			}
+			writers = append(writers, shape{"manager": nil, "time": nil, "fieldsV1": fields}.of(entry.Raw()))
 		}
 	}
 	if writers != nil {

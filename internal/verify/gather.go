@@ -69,12 +69,7 @@ func lastEdit(obj tree.Value) time.Time {
 	if obj.At("metadata", "generation").IntegerOr(1) == 1 {
 		return edited
 	}
-	for _, write := range obj.At("metadata", "managedFields").List() {
-		if write.At("fieldsV1", "f:spec").Exists() {
-			edited = diagnose.Latest(edited, write.At("time").Time())
-		}
-	}
-	return edited
+	return diagnose.Latest(edited, diagnose.LastWritten(obj, "spec"))
 }
 
 // isOriginal allows for the second generation that KEDA makes when, along with its finalizer, it writes empty fields into the spec.
