@@ -106,7 +106,7 @@ func TestDenials(t *testing.T) {
 	)
 	flux := func(group, kind, status, message string) string {
 		return fmt.Sprintf(`{apiVersion: %s.toolkit.fluxcd.io/v1, kind: %s, metadata: {name: apps, namespace: flux-system},
-  status: {conditions: [{type: Ready, status: %q}, {type: Reconciling, message: %q}]}}`, group, kind, status, message)
+  status: {conditions: [{type: Ready, status: %q, reason: Any}, {type: Reconciling, message: %q}]}}`, group, kind, status, message)
 	}
 	argo := func(sync, server string) string {
 		return fmt.Sprintf(`{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: apps, namespace: argocd},
@@ -139,6 +139,7 @@ func TestDenials(t *testing.T) {
 		name: "Flux has recovered", subject: "Kustomization", add: list{flux("kustomize", "Kustomization", "True", dryRun+requests)},
 	}, {
 		name: "another webhook", subject: "Kustomization", add: list{flux("kustomize", "Kustomization", "False", `admission webhook "policy.example.com" denied the request: no`)},
+		want: list{"error deploy-failing"}, never: list{"KEDA's webhook"},
 	}, {
 		name: "Argo CD", subject: "Application", add: list{argo("OutOfSync", ""), hpa}, want: list{"error apply-deadlock"}, says: list{"ScaledObject shop/worker", "Prune=false"},
 	}, {

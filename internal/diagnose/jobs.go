@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -86,7 +87,9 @@ func (f *Facts) followJobs() (Jobs, Shortfall) {
 	if i := slices.IndexFunc(unready, func(j Job) bool { return !j.hasPod }); i >= 0 {
 		f.noteRefusal(&s, f.historyOf(unready[i].Ref, unready[i].uid).Newest("FailedCreate"))
 	}
-	if refused := f.Events.Newest("KEDAJobCreateFailed"); refused.Last.After(created.Last) && f.Within(EventGap, refused.Last) {
+	// A request that the end of a scale loop cut short was not refused.
+	refused := f.Events.Newest("KEDAJobCreateFailed")
+	if refused.Last.After(created.Last) && !strings.HasSuffix(refused.Message, "context canceled") && f.Within(EventGap, refused.Last) {
 		f.noteRefusal(&s, refused)
 	}
 	return jobs, s

@@ -161,7 +161,7 @@ func TestAUserWhoMayGetButNotList(t *testing.T) {
 		t.Fatal(err)
 	}
 	item := result.Items[0]
-	if len(item.Findings) != 1 || item.Findings[0].ID != "secret-key-missing" || fmt.Sprint(item.Unchecked) != "[Events: not allowed to read it]" {
+	if len(item.Findings) != 1 || item.Findings[0].ID != "secret-key-missing" || fmt.Sprint(item.Unchecked) != "[Events: not allowed to read it Pods: not allowed to read it]" {
 		t.Errorf("got %+v, with %q unchecked", item.Findings, item.Unchecked)
 	}
 	if _, reopened := reopen(t, result); !cmp.Equal(result.Items, reopened.Items) {
