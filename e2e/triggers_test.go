@@ -16,7 +16,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -54,13 +53,12 @@ func TestTriggersAgainstTheOperator(t *testing.T) {
 	c.StartKEDA(t)
 
 	var total tally
-	var table strings.Builder
 	for i, seed := range triggerSeeds(t) {
 		counts := compareWithOperator(t, c, seed.mutants(rand.New(rand.NewPCG(*mutationSeed, uint64(i))))) //nolint:gosec // it must repeat
 		total = tally{total.mutants + counts.mutants, total.refused + counts.refused, total.caught + counts.caught}
-		fmt.Fprintf(&table, "%-20s %s\n", seed.Type, counts)
+		t.Logf("%-20s %s", seed.Type, counts)
 	}
-	t.Logf("seed %d\n%s%-20s %s", *mutationSeed, &table, "all", total)
+	t.Logf("%-20s %s, with seed %d", "all", total, *mutationSeed)
 	if total.refused == 0 || total.caught*100 < total.refused*95 {
 		t.Errorf("preflight has an error for %d of the %d triggers that KEDA refuses, which is under 95%%", total.caught, total.refused)
 	}
@@ -77,18 +75,27 @@ const loginWord = "sesame"
 // triggerSeeds starts the servers that the seeds point at.
 func triggerSeeds(t *testing.T) []triggerSeed {
 	t.Helper()
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("X-Elastic-Product", "Elasticsearch") // its client insists
 		w.Header().Set("Content-Type", "application/json")
 		_, _ = fmt.Fprint(w, `{"value": 0}`)
 	}))
-	server.Config.ReadHeaderTimeout = 200 * time.Millisecond // hang up on a client of another protocol
-	server.Config.SetKeepAlivesEnabled(false)
-	server.Start()
 	t.Cleanup(server.Close)
-	address := server.Listener.Addr().String()
-	host, port, _ := net.SplitHostPort(address)
-	servers := strings.NewReplacer("$URL", server.URL, "$ADDRESS", address, "$HOST", host, "$PORT", port, "$REDIS", harness.NewRedis(t, loginWord).Address)
+
+	// Clients of other protocols would take the start of an HTTP error for a length.
+	rude, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = rude.Close() })
+	go func() {
+		for conn, err := rude.Accept(); err == nil; conn, err = rude.Accept() {
+			_ = conn.Close()
+		}
+	}()
+	host, port, _ := net.SplitHostPort(rude.Addr().String())
+	servers := strings.NewReplacer("$URL", server.URL, "$ADDRESS", server.Listener.Addr().String(), "$HOST", host, "$PORT", port,
+		"$REDIS", harness.NewRedis(t, loginWord).Address)
 
 	var seeds []triggerSeed
 	text, err := os.ReadFile("testdata/triggers.yaml")

@@ -1,7 +1,8 @@
 # Valid triggers, which TestTriggersAgainstTheOperator mutates.
 #
-#   address   never mutated, so that the operator dials only the test's own servers: $URL, $ADDRESS, $HOST and $PORT are
-#             an HTTP server, and $REDIS is Redis. No parameter below may lead anywhere else, and no scaler may be a cloud's.
+#   address   never mutated, so that the operator dials only the test's own servers: $URL and $ADDRESS are an HTTP server,
+#             $HOST and $PORT one that hangs up, and $REDIS is Redis. No parameter below may lead anywhere else, and no
+#             scaler may be a cloud's.
 #   metadata  the rest of a valid trigger
 #   optional  a valid value for other parameters
 #   auth      the parameters of its authentication
@@ -12,7 +13,7 @@
   optional: {activationTargetQueueSize: "1"}
   auth: [username, password]
 - type: apache-kafka
-  address: {bootstrapServers: $ADDRESS}
+  address: {bootstrapServers: "$HOST:$PORT"}
   metadata: {consumerGroup: workers, topic: jobs, lagThreshold: "5"}
   optional: {offsetResetPolicy: earliest, allowIdleConsumers: "true", limitToPartitionsWithLag: "true", partitionLimitation: "1,3-4", sasl: plaintext}
 - type: arangodb
@@ -25,7 +26,7 @@
   optional: {activationQueueLength: "1", unsafeSsl: "true"}
   auth: [username, password]
 - type: beanstalkd
-  address: {server: $ADDRESS}
+  address: {server: "$HOST:$PORT"}
   metadata: {tube: jobs, value: "5", timeout: 5s}
   optional: {includeDelayed: "true", activationValue: "1"}
   reached: dial tcp
@@ -41,7 +42,7 @@
   optional: {query: "{}", ignoreNullValues: "true", activationTargetValue: "1"}
   auth: [username, password]
 - type: etcd
-  address: {endpoints: $ADDRESS}
+  address: {endpoints: "$HOST:$PORT"}
   metadata: {watchKey: jobs, value: "5"}
   optional: {watchProgressNotifyInterval: "60", activationValue: "1"}
 - type: forgejo-runner
@@ -63,7 +64,7 @@
   optional: {influxVersion: "3", unsafeSsl: "true", authToken: open}
   auth: [authToken]
 - type: kafka
-  address: {bootstrapServers: $ADDRESS}
+  address: {bootstrapServers: "$HOST:$PORT"}
   metadata: {consumerGroup: workers, topic: jobs, lagThreshold: "5"}
   optional:
     {offsetResetPolicy: earliest, allowIdleConsumers: "true", limitToPartitionsWithLag: "true", ensureEvenDistributionOfPartitions: "true",

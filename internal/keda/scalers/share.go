@@ -16,7 +16,7 @@ var (
 )
 
 // plainParameters are the strings that rules read, and that hold no credential in any scaler.
-const plainParameters = "alignmentAligner cloud enableTLS identityOwner metricAggregationInterval metricAggregationTimespan " +
+const plainParameters = "alignmentAligner cloud containerName enableTLS identityOwner metricAggregationInterval metricAggregationTimespan " +
 	"mode operation podSelector port ports queryType resourceURI scheme sslmode type version"
 
 // Shareable returns what a dump keeps of a parameter's value: as much as the checks read,

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/resource"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kedahealth/kedahealth/internal/spelling"
 )
@@ -90,6 +91,12 @@ func (c *check) checkTargetValue(v value, n float64) {
 
 func resourceRules(c *check) {
 	metricType, v := c.MetricType, c.get("value")
+	if name := c.get("containerName"); name.presence == written && !c.InScaledJob && len(validation.IsDNS1123Label(name.text)) > 0 {
+		c.add(Problem{
+			Parameter: name.key, Effect: NoHPA, Certain: !c.InFormula, // with a formula, KEDA leaves the metric out
+			Message: c.has(name) + ", which no container can be called", Fix: "Give the name of one of the workload's containers.",
+		})
+	}
 	old := c.get("type")
 	switch {
 	case old.given() && metricType != "" && c.minor < 16:
