@@ -33,11 +33,6 @@ const (
 	checksReplaced = "checks-replaced"
 )
 
-// IDs lists the ids of findings.
-func IDs() []string {
-	return []string{falsePass, falseBlock, scriptError, noExpressions, neverRuns, outOfDate, badConfig, notJudged, noPublisher, checksReplaced}
-}
-
 // Report is the JSON and YAML output.
 type Report struct {
 	Items []Item `json:"items"`

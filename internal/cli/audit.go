@@ -5,8 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"os/exec"
 	"slices"
 	"strings"
 
@@ -21,8 +19,6 @@ import (
 	"github.com/kedahealth/kedahealth/internal/report"
 	"github.com/kedahealth/kedahealth/internal/selection"
 )
-
-const auditEngineCommand = "__audit-engine"
 
 type auditOptions struct {
 	streams
@@ -74,16 +70,6 @@ and verified checks where nothing publishes.
 	return cmd
 }
 
-// newAuditEngineCommand is the child process in which audit runs other people's checks.
-func newAuditEngineCommand(streams streams) *cobra.Command {
-	return &cobra.Command{
-		Use: auditEngineCommand, Hidden: true, Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return engine.Serve(cmd.Context(), streams.in, streams.out)
-		},
-	}
-}
-
 func (o *auditOptions) run(ctx context.Context) error {
 	if slices.Contains(o.checks, "-") && slices.Contains(o.selection.files, "-") {
 		return usagef("standard input can give the checks or the objects, not both")
@@ -92,11 +78,7 @@ func (o *auditOptions) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	runner := &engine.Runner{Command: func(ctx context.Context) *exec.Cmd { return exec.CommandContext(ctx, self, auditEngineCommand) }}
+	runner := &engine.Runner{}
 	defer runner.Close()
 	result, err := audit.Run(ctx, runner, request)
 	if err != nil {

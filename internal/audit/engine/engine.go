@@ -7,10 +7,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os/exec"
 	"time"
 
 	"github.com/kedahealth/kedahealth/adapters/flux"
+	"github.com/kedahealth/kedahealth/internal/sandbox"
 	"github.com/kedahealth/kedahealth/lua"
 )
 
@@ -39,15 +39,10 @@ type request struct {
 // well above [lua.TimeLimit] because it includes compiling the check.
 const patience = 5 * time.Second
 
-// Runner hands checks to a process that calls [Serve], and replaces that process when a
-// check has ended it. It is for use by one goroutine.
+// Runner hands checks to a child process. Its zero value is ready, for use by one goroutine.
 type Runner struct {
-	// Command makes the process.
-	Command func(context.Context) *exec.Cmd
-
-	process  *exec.Cmd
-	requests *json.Encoder
-	answers  *json.Decoder
+	process sandbox.Process[request, Answer]
+	started bool
 }
 
 // Run runs a check on an object. An error is the runner's own, never the check's.
@@ -56,48 +51,27 @@ func (r *Runner) Run(ctx context.Context, check Check, obj map[string]any) (Answ
 	if err != nil {
 		return Answer{}, err
 	}
-	if r.process == nil {
-		if err := r.start(ctx); err != nil {
+	if !r.started {
+		// An empty request comes first, so that no check is blamed for a slow start on a busy machine.
+		r.process.Name, r.process.Timeout = processName, time.Minute
+		if _, err := r.process.Call(ctx, request{Check{Lua: lua.Script{Source: "return"}}, json.RawMessage("{}")}); err != nil {
 			return Answer{}, fmt.Errorf("starting the process that runs checks: %w", err)
 		}
+		r.process.Timeout = patience
 	}
-	process := r.process.Process
-	timer := time.AfterFunc(patience, func() { _ = process.Kill() })
-	var answer Answer
-	if err = r.requests.Encode(request{check, encoded}); err == nil {
-		err = r.answers.Decode(&answer)
+	answer, err := r.process.Call(ctx, request{check, encoded})
+	r.started = err == nil
+	switch {
+	case errors.Is(err, sandbox.ErrTime):
+		return Answer{Error: lua.ErrTimeLimit.Error(), Final: true}, nil
+	case errors.Is(err, sandbox.ErrMemory):
+		return Answer{Error: fmt.Sprintf("stopped for using more than %d MiB of memory, or crashing", memoryLimit>>20), Final: true}, nil
 	}
-	inTime := timer.Stop()
-	if err == nil && inTime {
-		return answer, nil
-	}
-	r.Close()
-	if !inTime {
-		return Answer{Error: lua.ErrTimeLimit.Error(), Final: true}, ctx.Err()
-	}
-	return Answer{Error: fmt.Sprintf("stopped for using more than %d MiB of memory, or crashing", memoryLimit>>20), Final: true}, ctx.Err()
-}
-
-func (r *Runner) start(ctx context.Context) error {
-	process := r.Command(ctx)
-	in, inErr := process.StdinPipe()
-	out, outErr := process.StdoutPipe()
-	if err := errors.Join(inErr, outErr); err != nil {
-		return err
-	}
-	if err := process.Start(); err != nil {
-		return err
-	}
-	r.process, r.requests, r.answers = process, json.NewEncoder(in), json.NewDecoder(out)
-	// However long a busy machine takes to start the process, no check is blamed for it.
-	return r.answers.Decode(new(Answer))
+	return answer, err
 }
 
 // Close ends the process, if there is one.
 func (r *Runner) Close() {
-	if r.process != nil {
-		_ = r.process.Process.Kill()
-		_ = r.process.Wait()
-		r.process = nil
-	}
+	r.process.Close()
+	r.started = false
 }

@@ -3,14 +3,8 @@ package engine
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
-	"io"
-	"os"
-	"runtime/debug"
-	"runtime/metrics"
 	"strings"
-	"time"
 
 	"github.com/fluxcd/pkg/apis/kustomize"
 	"github.com/fluxcd/pkg/runtime/cel"
@@ -19,55 +13,29 @@ import (
 
 	"github.com/kedahealth/kedahealth/adapters/flux"
 	"github.com/kedahealth/kedahealth/internal/redact"
+	"github.com/kedahealth/kedahealth/internal/sandbox"
 	"github.com/kedahealth/kedahealth/lua"
 )
 
 const (
+	processName = "kedahealth-checks"
 	memoryLimit = 256 << 20
 	// errorLimit keeps a script from answering with a gigabyte of text.
 	errorLimit = 400
 )
 
-// Serve is the whole life of a [Runner]'s process. It exits the process when a check
-// takes too much memory.
-func Serve(ctx context.Context, in io.Reader, out io.Writer) error {
-	debug.SetMemoryLimit(memoryLimit / 2) // so that garbage is collected before it counts
-	go exitAtMemoryLimit()
+func init() {
 	evaluators := map[flux.Check]*cel.StatusEvaluator{}
-	requests, answers := json.NewDecoder(in), json.NewEncoder(out)
-	if err := answers.Encode(Answer{}); err != nil { // says that it has started
-		return err
-	}
-	for {
-		var r request
-		if err := requests.Decode(&r); errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
+	sandbox.Serve(processName, memoryLimit, func(r request) Answer {
 		var obj unstructured.Unstructured
 		if err := kubejson.Unmarshal(r.Object, &obj.Object); err != nil { // keeps whole numbers whole
-			return err
+			return failure(err.Error(), false)
 		}
-		var answer Answer
 		if r.Check.Lua.Source != "" {
-			answer = runLua(ctx, r.Check.Lua, &obj)
-		} else {
-			answer = runCEL(ctx, evaluators, r.Check.CEL, &obj)
+			return runLua(context.Background(), r.Check.Lua, &obj)
 		}
-		if err := answers.Encode(answer); err != nil {
-			return err
-		}
-	}
-}
-
-func exitAtMemoryLimit() {
-	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}
-	for range time.Tick(2 * time.Millisecond) {
-		if metrics.Read(heap); heap[0].Value.Uint64() > memoryLimit {
-			os.Exit(1)
-		}
-	}
+		return runCEL(context.Background(), evaluators, r.Check.CEL, &obj)
+	})
 }
 
 func runLua(ctx context.Context, script lua.Script, obj *unstructured.Unstructured) Answer {
