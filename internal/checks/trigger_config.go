@@ -172,6 +172,9 @@ func parameterRejection(f *diagnose.Facts, causes []Finding) Finding {
 		messages, fixes = append(messages, cause.Message), append(fixes, cause.Fix)
 	}
 	n.Message, n.Fix = strings.Join(messages, "; "), strings.Join(fixes, " ")
+	if f.Failure.Text != "" {
+		n.Message += ". KEDA says: " + oneLine(f.Failure.Text)
+	}
 	n.Field, n.Trigger = causes[0].Field, causes[0].Trigger
 	return n
 }

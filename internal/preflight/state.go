@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/kedahealth/kedahealth/internal/checks"
 	"github.com/kedahealth/kedahealth/internal/keda"
 	"github.com/kedahealth/kedahealth/internal/keda/webhook"
 	"github.com/kedahealth/kedahealth/internal/manifest"
@@ -79,6 +80,7 @@ func (p *pass) survey() {
 	}
 	world.Absent = p.outside
 	world.Installation = object.Installation{Release: p.Release, Namespace: p.KEDANamespace}
+	world.Installation, _ = checks.Survey(world) // the operator's settings count; whether it is well today does not
 	p.world = world
 }
 
