@@ -131,18 +131,18 @@ func compareWithOperator(t *testing.T, c *harness.Cluster, mutants []mutant) tal
 		strings.Join(slices.Sorted(maps.Values(authentications)), "") + scaledObjects
 	c.Apply(t, namespace, manifests)
 
-	faults := map[string]string{}
+	faults := map[string]report.Finding{}
 	for _, item := range c.Spawn(t, harness.Command{Args: []string{"preflight", "-f", "-", "-o", "json"}, Stdin: manifests}).Wait().Items(t) {
 		for _, f := range item.Findings {
 			if f.Severity == report.Error && (f.ID == checks.TriggerConfig || f.ID == checks.HPARejected) {
-				faults[item.Name] = f.Message
+				faults[item.Name] = f
 			}
 		}
 	}
 
 	counts, refusals := tally{mutants: len(mutants)}, awaitRefusals(t, c, namespace, seed.Reached)
 	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		m, refusal, fault := byName[name], refusals[name], faults[name]
+		m, refusal, fault := byName[name], refusals[name], faults[name].Message
 		switch {
 		case name == "m00" && refusal+fault != "":
 			t.Errorf("the %s seed is not valid: KEDA says %q, and preflight %q", m.Type, refusal, fault)
@@ -152,6 +152,8 @@ func compareWithOperator(t *testing.T, c *harness.Cluster, mutants []mutant) tal
 		case refusal != "":
 			counts.refused++
 			t.Logf("missed: %s, %s: %s", m.Type, m.change, refusal)
+		case faults[name].ID == checks.HPARejected && harness.Field(c.Get(t, namespace, "ScaledObject", name), "status.hpaName") == "":
+			// The server hung up, so KEDA never got as far as the HPA.
 		case fault != "" && m.Type == "cron":
 			// It needs no server, so it is the one scaler whose failure to read proves something.
 			c.Await(t, namespace, "ScaledObject", name, harness.HasCondition("Ready", "False"))
