@@ -109,7 +109,7 @@ func TestRepositoryBuildsWhatFluxApplies(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	c.PublishToFlux(t, namespace, "fleet", files)
+	revision := c.PublishToFlux(t, namespace, "fleet", files)
 	c.Apply(t, namespace, files["root.yaml"])
 
 	built, err := repo.Load(t.Context(), dir, repo.Options{})
@@ -121,7 +121,7 @@ func TestRepositoryBuildsWhatFluxApplies(t *testing.T) {
 			t.Fatalf("%s: %v %v", d.Name, d.Skipped, d.Gaps)
 		}
 		name := d.Object.Object.GetName()
-		kustomization := c.Await(t, namespace, "Kustomization", name, harness.HasCondition("Ready", "True"))
+		kustomization := c.Await(t, namespace, "Kustomization", name, harness.HasField("status.lastAppliedRevision", revision))
 		var applied, ours []string
 		for _, entry := range tree.Of(kustomization).At("status", "inventory", "entries").List() {
 			applied = append(applied, entry.At("id").Text())
@@ -159,7 +159,8 @@ func appliedByFlux(u *unstructured.Unstructured) map[string]any {
 	}
 	for _, entry := range u.GetManagedFields() {
 		if entry.Manager == "kustomize-controller" && entry.Operation == metav1.ManagedFieldsOperationApply {
-			fields["owned"] = entry.FieldsV1.String()
+			// Flux passes a Deployment through its Go type, which adds two empty fields.
+			fields["owned"] = strings.NewReplacer(`"f:strategy":{},`, "", `,"f:resources":{}`, "").Replace(entry.FieldsV1.String())
 		}
 	}
 	return fields

@@ -77,6 +77,8 @@ func yamlSyntaxError(p piece, read int, err error) error {
 		return limitAt(line, "nested deeper than the limit of %d levels", maxDepth)
 	case problem == "found unexpected end of stream":
 		return &syntaxError{line, "invalid YAML: a quoted string has no end; is the input truncated?", true}
+	case problem == "found character that cannot start any token":
+		return &syntaxError{line, "invalid YAML: " + problem + ", such as a tab, @ or `", false}
 	default:
 		return &syntaxError{line, "invalid YAML: " + problem, false}
 	}

@@ -72,7 +72,7 @@ func (l *loading) planSource(n *node, all []tree.Value, index int) (job, error) 
 	if !l.identity.has(url, dir) {
 		return job{}, gapf(OtherRepository, "its source is another repository: %s", normalURL(url))
 	}
-	n.Path = cmp.Or(n.Path, dir)
+	n.Path, n.revision = cmp.Or(n.Path, dir), source.At("targetRevision").Text()
 	if err := l.checkPath(n, dir); err != nil {
 		return job{}, err
 	}
@@ -145,7 +145,9 @@ func (l *loading) planHelmSource(n *node, source tree.Value, index int, chart st
 			return job{}, err
 		}
 		v.Optional = helm.At("ignoreMissingValueFiles").IsTrue()
-		j.Values = append(j.Values, v)
+		for _, v.File = range l.files.glob(v.File) {
+			j.Values = append(j.Values, v)
+		}
 	}
 	if object := helm.At("valuesObject"); object.Exists() {
 		j.Values = append(j.Values, inlineValues(object, n.Object, field("valuesObject")...)...)

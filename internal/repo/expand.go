@@ -54,6 +54,8 @@ type node struct {
 	urgent bool
 	// isHere is set if its path is meant to be in this repository.
 	isHere bool
+	// revision is the branch, tag or commit that its source names, if any.
+	revision string
 	// isApproximate is set if its source is put together from several places, of which one is built.
 	isApproximate bool
 	excluded      bool

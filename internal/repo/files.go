@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gobwas/glob"
+
 	"github.com/kedahealth/kedahealth/internal/manifest"
 )
 
@@ -159,6 +161,23 @@ func (f files) walk(dir string, visit func(name string, entry fs.DirEntry) error
 		}
 		return visit(files{Root: target}.rel(abs), entry)
 	})
+}
+
+// glob returns the files that match a pattern, in order, or the pattern itself if there are none.
+func (f files) glob(pattern string) (names []string) {
+	top := fixedPart(pattern)
+	if matcher, err := glob.Compile(strings.ReplaceAll(pattern, "**/", "{,**/}"), '/'); err == nil && strings.ContainsAny(pattern, "*?[") {
+		_ = f.walk(top, func(name string, entry fs.DirEntry) error { // a folder that cannot be read has no matches
+			if name = path.Join(top, name); !entry.IsDir() && matcher.Match(name) {
+				names = append(names, name)
+			}
+			return nil
+		})
+	}
+	if names == nil {
+		return []string{pattern}
+	}
+	return names
 }
 
 // names returns the names of the files in the repository that were read, sorted.

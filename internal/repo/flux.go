@@ -39,6 +39,9 @@ func (l *loading) checkPath(n *node, dir string) error {
 	if strings.Contains(dir, "${") {
 		return gapf(NeedsCluster, "its path, %s, holds a variable whose value is not in the repository", dir)
 	}
+	if !slices.Contains([]string{"", "HEAD", "main", "master"}, strings.TrimPrefix(n.revision, "refs/heads/")) && !l.files.exists(dir) {
+		return gapf(OtherRepository, "its path, %s, is not here, and may be in the revision that it names, %s", dir, n.revision)
+	}
 	n.isHere = true
 	if l.excludes(dir, true) {
 		return errExcluded

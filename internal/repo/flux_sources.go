@@ -46,6 +46,9 @@ func (l *loading) folderOf(n *node, ref object.Ref, dir string) (folder, ignore 
 		return "", "", gapf(OtherRepository, "its source, %s, is another repository: %s", ref, normalURL(url))
 	}
 	n.isApproximate = n.isApproximate || len(spec.At("include").List()) > 0
+	for _, key := range []string{"branch", "tag", "semver", "name", "commit"} {
+		n.revision = cmp.Or(spec.At("ref", key).Text(), n.revision)
+	}
 	return dir, spec.At("ignore").Text(), nil
 }
 

@@ -65,9 +65,12 @@ type values struct {
 // rendered is the output of one template.
 type rendered struct{ file, text string }
 
+var gluedMarker = regexp.MustCompile(`(?m)^--- *([\w#])`)
+
 // documents returns the objects, without the chart's tests.
 func (r rendered) documents() ([]manifest.Document, error) {
-	documents, err := manifest.ReadBytes(r.file, []byte(r.text), manifest.Options{Unchecked: true})
+	// Helm splits at a marker even where a template has trimmed the line end after it.
+	documents, err := manifest.ReadBytes(r.file, []byte(gluedMarker.ReplaceAllString(r.text, "---\n$1")), manifest.Options{Unchecked: true})
 	if fault, ok := errors.AsType[*manifest.Error](err); ok {
 		return nil, gapf(asGap(err).Reason, "line %d of what %s renders: %s", fault.Line, cmp.Or(r.file, "a template"), fault.Cause).at(r.file, 0)
 	}
