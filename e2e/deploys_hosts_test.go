@@ -66,7 +66,7 @@ func (p *fluxPipeline) commit(manifests, spec string) {
 	source := fmt.Sprint("commit-", p.commits)
 	p.revision = p.PublishToFlux(p.tb, p.namespace, source, map[string]string{"apps.yaml": manifests})
 	kustomization := strings.Replace(harness.Kustomization(p.namespace, "apps"), "GitRepository, name: apps", "GitRepository, name: "+source, 1)
-	p.Apply(p.tb, p.namespace, kustomization+"  retryInterval: 1h\n"+spec)
+	p.Apply(p.tb, p.namespace, kustomization+"  retryInterval: 10s\n"+spec)
 }
 
 func (p *fluxPipeline) install(manifests string) {
@@ -85,7 +85,7 @@ func (p *fluxPipeline) ending() (ending, string) {
 	case harness.Field(kustomization, "status.lastAttemptedRevision") != p.revision, ready.ObservedGeneration != harness.Field(kustomization, "metadata.generation"):
 	case ready.Status == "True":
 		return passed, ready.Message
-	case ready.Status == "False" && ready.Reason != "ArtifactFailed": // Flux may not have seen the source yet
+	case ready.Reason == "HealthCheckFailed", strings.Contains(ready.Message, "denied the request"): // all else is worth a retry
 		return blocked, ready.Message
 	}
 	return waiting, ready.Message
