@@ -139,6 +139,22 @@ func TestAFailureBehindFallbackCountsAndIsNotProbed(t *testing.T) {
 	s.expect(3*second, health.Healthy, "")
 }
 
+func TestAFallbackConditionThatKEDALeftBehindIsOverruled(t *testing.T) {
+	s := working(t, "ScaledObject")
+	s.edit(s.subject, "{fallback: {failureThreshold: 3, replicas: 2}}")
+	s.reconcile(readyTrue + `, {type: Fallback, status: "True", reason: FallbackExists}`)
+	s.merge(s.subject, "{status: {health: {s0-metric-api-value: {status: Happy, numberOfFailures: 0}}}}")
+	s.expect(9*second, health.Progressing, "")
+	s.expectProbes(0, 0) // KEDA may still be reconciling
+	s.expect(time.Hour, health.Healthy, "")
+	s.expectProbes(1, 1)
+	s.never(health.Degraded)
+
+	s.merge(s.subject, "{status: {health: {s0-metric-api-value: {status: Failing, numberOfFailures: 4}}}}")
+	s.probeError = probe.ErrBehindStatus
+	s.expect(7*second, health.Degraded, "")
+}
+
 func TestAWorkloadThatArrivesAMomentLaterIsNoFault(t *testing.T) {
 	s := newScene(t, "ScaledObject")
 	workload := s.objects["Deployment"]

@@ -63,6 +63,8 @@ type scaling struct {
 	foundWork time.Time
 	// suspected marks a failure that the status cannot show, and counting one that counts toward fallback.
 	suspected, counting bool
+	// uncountedFallback is Fallback=True as the only fault in the status, with no failure counted.
+	uncountedFallback bool
 	// awaited says what the HPA has yet to show, and hpaFailing why it gets no metrics.
 	awaited, hpaFailing string
 

@@ -130,6 +130,7 @@ func scalingOf(analysis *checks.Analysis, renewed time.Time) *scaling {
 		suspected: f.Failure.Stage == diagnose.Suspected, counting: f.Counts.KeptUp && len(f.Counts.Failing) > 0,
 		operatorDown: f.KEDA.OperatorDown, renewed: renewed,
 	}
+	s.uncountedFallback = f.Verdict.Reason == "FallbackActive" && len(f.Counts.Failing) == 0
 	if !f.Unseen() {
 		s.ready = f.Ready.String()
 	}

@@ -114,6 +114,10 @@ func (d *decision) planProbe(a activity) {
 		}
 		return
 	}
+	// A read that ends fallback in the middle of a reconcile is what leaves that condition behind. KEDA's first poll comes after.
+	if d.verdict.Reason == "FallbackActive" && !d.old() && d.before(d.seen.Add(2*confirm)) {
+		return
+	}
 	_, recorded := d.faultIn(inFailure, inTrigger)
 	newFailure := a.lastFailure().After(p.knownFailure) && (!p.ended.IsZero() || d.now.Sub(a.lastFailure()) < s.interval+backlog)
 	signs := p.failures > 0 || broken(d.verdict.State) || broken(d.answer.State) && !p.succeeded() || recorded || s.counting || newFailure

@@ -25,6 +25,7 @@ type progress struct {
 	firstReady, lastReady string
 	firstRenewed          time.Time
 	readyChanged          bool
+	uncountedFallback     bool
 	// inputs is the digest of the scalers' inputs, and provenInputs that of the last generation that passed.
 	inputs, provenInputs uint64
 	// changed is when something other than the spec last made the answer, and so the record, out of date.
@@ -59,6 +60,10 @@ func (p progress) advance(e *Evidence, o Options) progress {
 			}
 			p.inputs = s.inputs
 		}
+		if s.uncountedFallback && !p.uncountedFallback {
+			p.probes.discardSuccess() // only a later probe can overrule it
+		}
+		p.uncountedFallback = s.uncountedFallback
 		if s.ready != p.lastReady {
 			p.lastReady, p.readyChanged = s.ready, true
 			p.probes.hasten()

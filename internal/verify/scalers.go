@@ -28,12 +28,17 @@ func (d *decision) scalers() Result {
 		return d.await("AwaitingOperator", fmt.Sprintf("KEDA's operator has not been seen to take in generation %d", d.Evidence.generation))
 	}
 
+	// KEDA can write Fallback=True back from its cache after a recovery, and then never clear it.
+	if s.uncountedFallback && d.probes.succeeded() {
+		d.verdict = health.Verdict{State: health.Healthy, Reason: "Ready"}
+		d.faults = slices.DeleteFunc(d.faults, func(f fault) bool { return f.origin == inTrigger })
+	}
 	d.planProbe(a)
 	if result, after, found := d.trouble(a); found {
 		return d.fail(result, after)
 	}
-	if reason, message := d.missing(a); reason != "" {
-		return d.await(reason, message)
+	if reason, awaited := d.missing(a); reason != "" {
+		return d.await(reason, awaited)
 	}
 	return d.pass(Result{State: health.Healthy, Reason: d.healthyReason(), Message: "KEDA has this spec, and its triggers were read"})
 }
