@@ -69,7 +69,7 @@ spec:
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := prepare(t, c, through, deploy{before: manifests, after: manifests}, false)
-			c.Await(t, r.namespace, "ScaledObject", "worker", harness.HasField("status.externalMetricNames", "[s0-redis-jobs]"))
+			c.Await(t, r.namespace, "ScaledObject", "worker", harness.HasCondition("Active", "False"))
 			harness.Eventually(t, "a Job runs", func() error { return lengthIs(len(versions(t, c, r.namespace, "metadata.uid", "Job.batch")), 1) })
 			reconciles := func() (count int) {
 				for line := range strings.Lines(c.OperatorLog(t)) {
@@ -107,8 +107,16 @@ spec:
 			publishIn(t, c, r.namespace).process.AwaitOutput(t, "Publishing")
 			time.Sleep(15 * time.Second) // longer than any write is put off
 
-			if now := writes(); len(written) == 0 || !maps.Equal(now, written) {
-				t.Errorf("settled objects were written again: %v, then %v", written, now)
+			// An entry may go, since the list of conditions belongs to whoever wrote it last.
+			for kind, now := range writes() {
+				if now != written[kind] {
+					t.Errorf("the settled %s was written at %s, and again at %s", kind, written[kind], now)
+				}
+			}
+			for kind, name := range objects {
+				if err := hasRecord(health.Healthy, "")(c.Get(t, r.namespace, kind, name)); err != nil {
+					t.Error(err)
+				}
 			}
 			if now := specs(); !maps.Equal(now, specsBefore) {
 				t.Errorf("a spec or a Job changed: %v, then %v", specsBefore, now)
