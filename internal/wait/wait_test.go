@@ -277,11 +277,15 @@ func TestFor(t *testing.T) {
 					t.Errorf("got ending %d after %ds with exit code %d, want %d after %ds with %d",
 						result.Ending, seconds, result.Outcome(), test.ending, test.seconds, test.outcome)
 				}
+				var printed strings.Builder
+				if err := report.Print(&printed, result.Items, report.JSON, report.Palette{}); err != nil || strings.Contains(printed.String(), "hunter2") {
+					t.Errorf("got %v, and the output %s", err, &printed)
+				}
 				var unfinished string
 				for _, item := range result.Unfinished {
 					unfinished += item.Reason + ": " + item.Message + "\n"
 				}
-				if !strings.Contains(unfinished, test.unfinished) || strings.Count(unfinished, "\n") != min(len(test.unfinished), 1) || strings.Contains(unfinished, "hunter2") {
+				if !strings.Contains(unfinished, test.unfinished) || strings.Count(unfinished, "\n") != min(len(test.unfinished), 1) {
 					t.Errorf("unfinished: got %q, want only one with %q", unfinished, test.unfinished)
 				}
 			})
