@@ -90,7 +90,7 @@ func TestPreflightAdmissionEqualsTheWebhook(t *testing.T) {
 	}
 }
 
-func TestPreflightAdmissionTripsOverABystander(t *testing.T) {
+func TestPreflightAdmissionIsStoppedByABystander(t *testing.T) {
 	t.Parallel()
 	c := sharedCluster(t)
 	reviewer, namespace := webhook.NewReviewer(pinnedKEDA(t)), c.Namespace(t)

@@ -52,6 +52,11 @@ func (n *neighbours) removes(ref object.Ref) bool {
 	}
 	deploy, stays := n.now.deploys[old.deploy.ID]
 	if !stays {
+		for parent := old.deploy.Parent; parent != nil; parent = parent.Parent {
+			if slices.Contains(n.now.unseen, n.now.deploys[parent.ID]) {
+				return false // its children are out of sight, not gone
+			}
+		}
 		return gitops.Cascades(objectOf(old.deploy)) && orderOf(old.deploy, gitops.Flux).Prunes(old.document.Object)
 	}
 	return !slices.Contains(n.now.unseen, deploy) && orderOf(deploy, gitops.Flux).Prunes(old.document.Object)

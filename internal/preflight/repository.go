@@ -30,7 +30,7 @@ func CheckRepository(r *repo.Repository, base *checkout.Base, options Change) ([
 	}
 	summary := report.Deploys{NotChecked: []report.DeployGap{}, PartlyChecked: []report.DeployGap{}}
 	unrendered := map[string]releases{}
-	hasDeployers := slices.ContainsFunc(r.Deploys, func(d *repo.Deploy) bool { return d.Object != nil })
+	hasDeployers := slices.ContainsFunc(r.Deploys, func(d *repo.Deploy) bool { return d.Tool == repo.FluxKustomization || d.Tool == repo.ArgoCD })
 	var results folded
 	for _, d := range r.Deploys {
 		change := options
