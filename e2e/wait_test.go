@@ -139,7 +139,7 @@ func TestWaitSettlesAgainAfterItsConnectionsAreCut(t *testing.T) {
 	waiting.AwaitOutput(t, "Healthy")
 	proxy.Cut()
 	time.Sleep(6 * time.Second)
-	proxy.Mend()
+	proxy.Restore()
 	back := time.Now()
 	if waiting.Wait().Expect(t, 0); time.Since(back) < 12*time.Second {
 		t.Errorf("passed %s after the cluster was back", time.Since(back))
@@ -217,7 +217,7 @@ func TestWaitFailsWhenAnObjectVanishes(t *testing.T) {
 		waiting.AwaitOutput(t, "trying again")
 		c.Delete(t, namespace, "HTTPScaledObject", "web")
 		c.Apply(t, namespace, manifest+status)
-		proxy.Mend()
+		proxy.Restore()
 		waiting.Wait().Expect(t, 1, "replaced under a new UID", "it lived ")
 	})
 	t.Run("child in a cycle", func(t *testing.T) {

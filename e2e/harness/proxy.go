@@ -61,7 +61,7 @@ func (p *Proxy) forward(client net.Conn, address string) {
 	go pipe(server, client)
 }
 
-// Cut drops every connection, and refuses new ones until Mend.
+// Cut drops every connection, and refuses new ones until Restore.
 func (p *Proxy) Cut() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -71,8 +71,8 @@ func (p *Proxy) Cut() {
 	p.connections, p.closed = nil, true
 }
 
-// Mend undoes Cut.
-func (p *Proxy) Mend() {
+// Restore undoes Cut.
+func (p *Proxy) Restore() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.closed = false

@@ -74,7 +74,7 @@ ScaledJob:
 - {name: no status, want: Progressing/AwaitingOperator}
 - {name: first write, want: Progressing/Reconciling, conditions: [Ready=Unknown, Active=Unknown, Paused=Unknown]}
 - {name: a poll overwrote Ready on 2.11, want: Healthy/Polling, conditions: [Ready=Unknown, Active=False/ScalerNotActive, Paused=Unknown]}
-- {name: the next poll mends it from 2.16.1, want: Progressing/Reconciling, conditions: [Ready=Unknown, Active=True, Paused=False]}
+- {name: the next poll corrects it from 2.16.1, want: Progressing/Reconciling, conditions: [Ready=Unknown, Active=True, Paused=False]}
 - {name: active, want: Healthy/Ready, conditions: [Ready=True, Active=True]}
 - {name: idle, want: Healthy/Idle, conditions: [Ready=True, Active=False]}
 - {name: metricType, want: Failed/InvalidSpec, conditions: ["Ready=False/ScaledJobCheckFailed - Cannot set metricType in ScaledJob triggers"]}
@@ -114,7 +114,7 @@ HTTPScaledObject:
 - {name: 0.8 never worked, want: Degraded/NotReady, conditions: [Ready=Unknown @1, Ready=False/ErrorCreatingAppScaledObject @1]}
 - {name: 0.8 cannot patch, want: Progressing/Reconciling, conditions: [Ready=Unknown/PendingCreation @2, Ready=True/HTTPScaledObjectIsReady @1]}
 - {name: 0.12 fails, want: Degraded/NotReady, conditions: [Ready=False/CreateError]}
-- name: 0.12 has not seen the edit that mends it
+- name: 0.12 has not seen the edit that corrects it
   want: Progressing/SpecNotObserved
   metadata: {generation: 2}
   status: {conditions: [{type: Ready, status: "False", observedGeneration: 1}]}

@@ -3,7 +3,6 @@ package cli
 import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
-	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	// Kubeconfigs with an oidc auth-provider work as they do in kubectl.
@@ -64,15 +63,6 @@ func (c *connection) client() (*cluster.Client, error) {
 		return nil, err
 	}
 	return fleet.Clients[0], nil
-}
-
-// restConfig is for a command that needs client-go itself.
-func (c *connection) restConfig() (*rest.Config, error) {
-	client, err := c.client()
-	if err != nil {
-		return nil, err
-	}
-	return client.Config, nil
 }
 
 // namespace is that of -n, else of the context, else "default".

@@ -41,8 +41,6 @@ const (
 
 // Options configures a service.
 type Options struct {
-	// Monitor is short for one in Monitors.
-	Monitor *monitor.Monitor
 	// Monitors are in the order of their labels.
 	Monitors []*monitor.Monitor
 	// TokensGoTo lists the monitors whose clusters callers' tokens are sent to. With none, every caller sees everything.
@@ -59,9 +57,6 @@ type Options struct {
 
 // Run serves until the context ends, and then lets the requests under way finish. It closes the listener.
 func Run(ctx context.Context, listener net.Listener, options Options) error {
-	if options.Monitor != nil {
-		options.Monitors = append(options.Monitors, options.Monitor)
-	}
 	clusters, err := clustersOf(options)
 	if err != nil {
 		return errors.Join(err, listener.Close())
