@@ -39,6 +39,7 @@ func TestGoAPIStaysCompatible(t *testing.T) {
 		if *recordTo != "" {
 			var data bytes.Buffer
 			must(gcexportdata.Write(&data, token.NewFileSet(), present)) // an empty set keeps file names out
+			must(os.MkdirAll(filepath.Join(released, *recordTo, "api"), 0o755))
 			must(os.WriteFile(filepath.Join(released, *recordTo, file), data.Bytes(), 0o644))
 		}
 

@@ -15,6 +15,8 @@ import (
 // TestReleasedDumpsOpenWhole compares what each dump gives now with what its own release made of it.
 func TestReleasedDumpsOpenWhole(t *testing.T) {
 	t.Parallel()
+	// Their HPA gets no metrics, and their release was wrong to call it ok.
+	withoutMetrics := []string{"hso-scaler-unreachable.dump.yaml", "so-fallback-password-rotated.dump.yaml"}
 	for _, dump := range releasedFiles(t, "*.dump.yaml") {
 		recorded, err := os.ReadFile(strings.TrimSuffix(dump, ".yaml") + ".json")
 		if err != nil {
@@ -22,6 +24,9 @@ func TestReleasedDumpsOpenWhole(t *testing.T) {
 		}
 		then, now := gistOf(t, recorded), gistOf(t, runIn(t, ".", "kedahealth", "explain", "-f", dump, "-o", "json").stdout)
 		for _, fact := range then {
+			if slices.Contains(withoutMetrics, filepath.Base(dump)) {
+				fact = strings.Replace(fact, "keda-hpa-worker is ok", "keda-hpa-worker is warning", 1)
+			}
 			if !slices.Contains(now, fact) {
 				t.Errorf("%s no longer gives %q, but %q", filepath.Base(dump), fact, now)
 			}
