@@ -15,6 +15,7 @@ import (
 
 	"github.com/kedahealth/kedahealth/adapters/argocd"
 	"github.com/kedahealth/kedahealth/adapters/flux"
+	"github.com/kedahealth/kedahealth/internal/apikind"
 	"github.com/kedahealth/kedahealth/internal/tree"
 )
 
@@ -54,22 +55,19 @@ func IsDeployer(kind schema.GroupKind) bool {
 	return kind == Kustomization || kind == HelmRelease || kind == Application
 }
 
-// Kind describes a kind that has an [Inventory], so that naming it needs no cluster.
+// Kind describes a kind that has an [Inventory].
 type Kind struct {
-	schema.GroupVersionKind
-	// Resource is the lower-case plural used in URLs and RBAC.
-	Resource   string
-	ShortNames []string
-	Tool       Tool
+	apikind.Names
+	Tool Tool
 }
 
 // Kinds lists the deployers and ApplicationSet.
 func Kinds() []Kind {
 	return []Kind{
-		{Kustomization.WithVersion("v1"), "kustomizations", []string{"ks"}, Flux},
-		{HelmRelease.WithVersion("v2"), "helmreleases", []string{"hr"}, Helm},
-		{Application.WithVersion("v1alpha1"), "applications", []string{"app", "apps"}, ArgoCD},
-		{ApplicationSet.WithVersion("v1alpha1"), "applicationsets", []string{"appset", "appsets"}, ArgoCD},
+		{apikind.Of(Kustomization.WithVersion("v1"), "ks"), Flux},
+		{apikind.Of(HelmRelease.WithVersion("v2"), "hr"), Helm},
+		{apikind.Of(Application.WithVersion("v1alpha1"), "app", "apps"), ArgoCD},
+		{apikind.Of(ApplicationSet.WithVersion("v1alpha1"), "appset", "appsets"), ArgoCD},
 	}
 }
 
@@ -85,10 +83,8 @@ func KindOf(kind schema.GroupKind) (Kind, bool) {
 
 // KindNamed finds one of [Kinds] by any name that kubectl accepts for it.
 func KindNamed(name string) (Kind, bool) {
-	name, qualifier, _ := strings.Cut(strings.ToLower(name), ".")
 	for _, k := range Kinds() {
-		named := name == k.Resource || strings.EqualFold(name, k.Kind) || slices.Contains(k.ShortNames, name)
-		if named && (qualifier == "" || qualifier == k.Group || qualifier == k.Version+"."+k.Group) {
+		if k.AnswersTo(name) {
 			return k, true
 		}
 	}

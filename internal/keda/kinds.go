@@ -3,10 +3,9 @@
 package keda
 
 import (
-	"slices"
-	"strings"
-
 	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/kedahealth/kedahealth/internal/apikind"
 )
 
 // The API groups of KEDA and its HTTP add-on.
@@ -16,12 +15,9 @@ const (
 	HTTPGroup     = "http.keda.sh"
 )
 
-// Kind describes one custom resource, so that naming it needs no cluster.
+// Kind describes one custom resource.
 type Kind struct {
-	schema.GroupVersionKind
-	// Resource is the lower-case plural used in URLs and RBAC.
-	Resource   string
-	ShortNames []string
+	apikind.Names
 	Namespaced bool
 }
 
@@ -46,22 +42,13 @@ func Kinds() []Kind {
 }
 
 func clusterScoped(group, version, kind string, shortNames ...string) Kind {
-	return Kind{
-		GroupVersionKind: schema.GroupVersionKind{Group: group, Version: version, Kind: kind},
-		Resource:         strings.ToLower(kind) + "s",
-		ShortNames:       shortNames,
-	}
+	return Kind{Names: apikind.Of(schema.GroupVersionKind{Group: group, Version: version, Kind: kind}, shortNames...)}
 }
 
 func namespaced(group, version, kind string, shortNames ...string) Kind {
 	k := clusterScoped(group, version, kind, shortNames...)
 	k.Namespaced = true
 	return k
-}
-
-// GroupVersionResource addresses the kind on an API server.
-func (k Kind) GroupVersionResource() schema.GroupVersionResource {
-	return k.GroupVersion().WithResource(k.Resource)
 }
 
 // KindOf finds the kind of an object.
@@ -74,13 +61,10 @@ func KindOf(gk schema.GroupKind) (Kind, bool) {
 	return Kind{}, false
 }
 
-// KindNamed finds a kind by any name that kubectl accepts for it: kind, plural
-// or short name in any case, alone or followed by ".group" or ".version.group".
+// KindNamed finds a kind by any name that kubectl accepts for it.
 func KindNamed(name string) (Kind, bool) {
-	name, qualifier, _ := strings.Cut(strings.ToLower(name), ".")
 	for _, k := range Kinds() {
-		named := name == k.Resource || strings.EqualFold(name, k.Kind) || slices.Contains(k.ShortNames, name)
-		if named && (qualifier == "" || qualifier == k.Group || qualifier == k.Version+"."+k.Group) {
+		if k.AnswersTo(name) {
 			return k, true
 		}
 	}
