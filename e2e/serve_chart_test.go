@@ -81,7 +81,7 @@ func TestServeFromTheChart(t *testing.T) {
 	t.Run("a caller sees what they may list", func(t *testing.T) {
 		s.Expect(t, "/api/v1/status", http.StatusUnauthorized)
 		s.As("not-a-token").Expect(t, "/metrics", http.StatusUnauthorized)
-		scraper.Expect(t, "/api/v1/gate", http.StatusOK, `"total":2`)
+		scraper.Await(t, "/api/v1/gate", http.StatusOK, `"total":2`)
 		shopper.Expect(t, scaledObjectPath("status", billing, "app"), http.StatusForbidden)
 		for _, seen := range []string{
 			shopper.Expect(t, "/api/v1/status", http.StatusOK, `"total":1`).Body,

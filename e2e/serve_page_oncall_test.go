@@ -63,7 +63,8 @@ func TestServePageFilters(t *testing.T) {
 	page.await(rowNames+`.split(" ")[0]`, "thumbnailer")
 	page.snap("table")
 	page.search("does not exist")
-	page.await(`[...document.querySelectorAll("#rows .why")].map((cell) => cell.innerText.includes("does not exist"))`, "true,true,true")
+	page.await(rowNames, "clickstream invoicer invoicer-redis")
+	page.awaitText("#rows .group", "Secret payments/invoicer-redis does not exist")
 	page.run("history.back()")
 	page.await(rowNames+`.split(" ")[0] + location.search`, "thumbnailer")
 

@@ -123,7 +123,7 @@ func TestServePageByKeyboard(t *testing.T) {
 	page.await(rowNames, "ledger")
 	page.do(chromedp.Focus(chromedp.CSS("#clear")))
 	page.press(kb.Enter)
-	page.await(rowNames+`.split(" ").slice(0, 4)`, "thumbnailer,clickstream,invoicer,ledger")
+	page.await(rowNames+`.split(" ").slice(0, 5)`, "thumbnailer,clickstream,invoicer,invoicer-redis,ledger")
 
 	page.press("jj" + kb.ArrowDown + kb.Enter)
 	page.awaitText(".chain .broken", "Secret invoicer-redis")
