@@ -148,9 +148,9 @@ func furtherDeploys() []deploy {
 	)
 	ok, idle, refused, hangs := api("a", "ok"), api("a", "zero"), api("a", "refused"), api("a", "hang")
 	return []deploy{
-		{name: "edit-source-hangs", before: so("", ok), after: so("", hangs), cause: "Client.Timeout"},
-		{name: "new-job-source-hangs", after: job("1", hangs), cause: "Client.Timeout"},
-		{name: "edit-job-source-hangs", before: job("1", idle), after: job("1", hangs), cause: "Client.Timeout"},
+		{name: "edit-source-hangs", before: so("", ok), after: so("", hangs), cause: "exceeded"},
+		{name: "new-job-source-hangs", after: job("1", hangs), cause: "exceeded"},
+		{name: "edit-job-source-hangs", before: job("1", idle), after: job("1", hangs), cause: "exceeded"},
 		{name: "new-second-trigger-down", after: so("", ok, api("b", "down")), cause: "503"},
 		{name: "new-job-second-trigger-down", after: job("1", ok, api("b", "down")), cause: "503"},
 		{name: "edit-second-trigger-no-login", before: so("", ok), after: so("", ok, noLogin), cause: "NOAUTH"},

@@ -129,7 +129,8 @@ export function stateBadge({ state }, count) {
 
 function replicas({ kind, scaling }) {
   const { wanted, limitedBy, available = kind === "ScaledJob" ? scaling.replicas : undefined } = scaling;
-  const text = [available, wanted].map((count) => (count === undefined ? "?" : number(count))).join(" / ");
+  const counts = [available, wanted];
+  const text = counts.every((count) => count === undefined) ? "—" : counts.map((count) => (count === undefined ? "?" : number(count))).join(" / ");
   return [el("span", available < wanted ? { class: "short" } : {}, text), limitedBy && el("small", {}, limitedBy)];
 }
 
