@@ -133,7 +133,7 @@ func TestTwoClusters(t *testing.T) {
 		s.Await(t, "/api/v1/status?cluster=hub", http.StatusOK, `"stale":false`, `"name":"web"`)
 
 		watching.AwaitOutput(t, "warning: [prod-eu] ")
-		hub.Patch(t, "shop", "ScaledObject", "web", readyPatch(false, "seen during the outage"), "status")
+		hub.Patch(t, "shop", "ScaledObject", "web", failingPatch("seen during the outage"), "status")
 		watching.AwaitOutput(t, "seen during the outage")
 		expect(t, "status -A --contexts *", 1, "hub:web", down)
 

@@ -150,7 +150,7 @@ func measureChanges(b *testing.B, c *harness.Cluster, s service) {
 		namespace, name := fmt.Sprintf("load-%d", i/100), fmt.Sprintf("app-%d", i)
 		began := time.Now()
 		marker := "changed at " + began.Format(time.RFC3339Nano)
-		c.Patch(b, namespace, "ScaledObject", name, readyPatch(false, marker), "status")
+		c.Patch(b, namespace, "ScaledObject", name, failingPatch(marker), "status")
 		for !bytes.Contains(body.Bytes(), []byte(marker)) {
 			if err := fetch(s.URL+scaledObjectPath("status", namespace, name), &body); err != nil || time.Since(began) > harness.Patience {
 				b.Fatalf("the change never showed: %v", err)

@@ -42,9 +42,10 @@ func (p tab) run(statement string) {
 	p.await("("+statement+", 1)", "1")
 }
 
-func (p tab) mouse(event input.DispatchMouseEventType, x, y float64) {
+// mouse acts 300 pixels from the top.
+func (p tab) mouse(event input.DispatchMouseEventType, x float64) {
 	p.tb.Helper()
-	if _, err := chromedp.Call(p.ctx, input.DispatchMouseEvent, input.DispatchMouseEventParams{Type: event, X: x, Y: y, Button: input.MouseButtonLeft, ClickCount: 1}); err != nil {
+	if _, err := chromedp.Call(p.ctx, input.DispatchMouseEvent, input.DispatchMouseEventParams{Type: event, X: x, Y: 300, Button: input.MouseButtonLeft, ClickCount: 1}); err != nil {
 		p.tb.Fatal(err)
 	}
 }
@@ -143,19 +144,19 @@ func TestServePageRemembers(t *testing.T) {
 	page.await(`document.querySelectorAll(".lifetime").length`, "5")
 	page.run(`window.read = document.querySelector(".timeline li:nth-child(3)"), read.scrollIntoView(), getSelection().selectAllChildren(read)`)
 	page.run(`window.place = read.getBoundingClientRect().top, window.selected = String(getSelection())`)
-	c.Patch(t, namespace, "ScaledObject", "unsteady", readyPatch(false, "the source is down"), "status")
+	c.Patch(t, namespace, "ScaledObject", "unsteady", failingPatch("the source is down"), "status")
 	page.awaitText(".verdict", "the source is down")
 	page.await(`[Math.abs(read.getBoundingClientRect().top - place) < 2, selected !== "" && String(getSelection()) === selected]`, "true,true")
 
-	page.mouse(input.DispatchMouseEventTypeMousePressed, 900, 300)
-	page.mouse(input.DispatchMouseEventTypeMouseMoved, 100, 300)
-	page.mouse(input.DispatchMouseEventTypeMouseReleased, 100, 300)
+	page.mouse(input.DispatchMouseEventTypeMousePressed, 900)
+	page.mouse(input.DispatchMouseEventTypeMouseMoved, 100)
+	page.mouse(input.DispatchMouseEventTypeMouseReleased, 100)
 	s.process.Interrupt().Expect(t, 0)
 	page.awaitText("#detail-notice", "This data is stale")
 	page.await(`document.querySelector("#detail").open && text(".verdict").includes("the source is down")`, "true")
 	page.snap("stale-detail")
-	page.mouse(input.DispatchMouseEventTypeMousePressed, 100, 300)
-	page.mouse(input.DispatchMouseEventTypeMouseReleased, 100, 300)
+	page.mouse(input.DispatchMouseEventTypeMousePressed, 100)
+	page.mouse(input.DispatchMouseEventTypeMouseReleased, 100)
 	page.await(`document.querySelector("#detail").open`, "false")
 
 	// A service that starts while its cluster is away is as one whose cluster is slow to list.

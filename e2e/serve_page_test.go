@@ -170,7 +170,7 @@ func TestServePageLive(t *testing.T) {
 	// The row moves and is redrawn under the keyboard's focus.
 	page.press("jj")
 	const markup = `<img src=x onerror=alert(1)> <b>bold</b> at amqp://user:`
-	c.Patch(t, shop, "ScaledObject", "search", readyPatch(false, markup+"EXAMPLE-password@broker"), "status")
+	c.Patch(t, shop, "ScaledObject", "search", failingPatch(markup+"EXAMPLE-password@broker"), "status")
 	page.await(rowNames+" + ':' + "+focused, "search cart:search")
 	page.press(kb.Enter)
 	page.awaitText(".verdict", "<img src=x onerror=alert(1)> <b>bold</b>")

@@ -59,12 +59,9 @@ status:
 `, name) + harness.WorkingScaledObject(name)
 }
 
-// readyPatch is a status patch that makes a ScaledObject Healthy, or else Degraded with a message.
-func readyPatch(ready bool, message string) string {
+// failingPatch is a status patch that makes a ScaledObject Degraded with a message.
+func failingPatch(message string) string {
 	condition := fmt.Sprintf(`{"type": "Ready", "status": "False", "reason": "TriggerError", "message": %q}`, message)
-	if ready {
-		condition = `{"type": "Ready", "status": "True", "reason": "ScaledObjectReady"}`
-	}
 	return `{"status": {"conditions": [` + condition + `, {"type": "Active", "status": "True"}]}}`
 }
 

@@ -96,7 +96,7 @@ func BenchmarkServeManyUsers(b *testing.B) {
 		<-pace
 		sent := time.Now()
 		marker := fmt.Sprintf("change %d", i)
-		c.Patch(b, tenant(i), "ScaledObject", "app", readyPatch(false, marker), "status")
+		c.Patch(b, tenant(i), "ScaledObject", "app", failingPatch(marker), "status")
 		stream.Until(b, "update", marker)
 		delays = append(delays, time.Since(sent))
 	}

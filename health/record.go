@@ -19,7 +19,7 @@ const (
 	RecordMessageAnnotation = "kedahealth/verified-message"
 )
 
-// UnverifiedAnnotation, set to "pass", lets an object through the verified checks in an emergency.
+// UnverifiedAnnotation lets an object through the verified checks in an emergency, when it is "pass".
 const UnverifiedAnnotation = "kedahealth/unverified"
 
 // PublisherLabel is "true" on the Lease through which publishers elect a writer.

@@ -48,7 +48,7 @@ func (r Request) repositorySets() []checkSet {
 		if found.open || len(found.unseen) > 0 {
 			set = fluxSet(config, found, r)
 		}
-		if set.problems = append(set.problems, r.Repository.replacedChecks(*d.Object)...); set.fix != nil || len(set.problems) > 0 {
+		if set.problems = append(sets[i].problems, r.Repository.replacedChecks(*d.Object)...); set.fix != nil || len(set.problems) > 0 {
 			sets = append(sets, set)
 		}
 	}

@@ -175,7 +175,7 @@ func (c *contract) observeJSON(source string, text []byte) {
 func (c *contract) observeService() {
 	base := c.startService()
 	get := func(route string) (int, io.ReadCloser) {
-		response, err := http.Get(base + route) //nolint:bodyclose // closed when the test ends
+		response, err := http.Get(base + route)
 		c.check(err)
 		c.t.Cleanup(func() { _ = response.Body.Close() })
 		return response.StatusCode, response.Body

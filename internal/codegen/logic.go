@@ -42,8 +42,8 @@ func Compare(left, operator, opposite, right string) Expr {
 }
 
 // Enclose puts text around an expression, such as a call or parentheses.
-func Enclose(open string, e Expr, close string) Expr {
-	return Expr{Text: open + e.Text + close, Precedence: Atom, open: open, operands: []Expr{e}, close: close}
+func Enclose(before string, e Expr, after string) Expr {
+	return Expr{Text: before + e.Text + after, Precedence: Atom, open: before, operands: []Expr{e}, close: after}
 }
 
 // Within returns the expression as an operand at a level.

@@ -217,7 +217,3 @@ func text(obj *unstructured.Unstructured, path ...string) string {
 func annotation(obj *unstructured.Unstructured, name string) string {
 	return text(obj, "metadata", "annotations", name)
 }
-
-func label(obj *unstructured.Unstructured, name string) string {
-	return text(obj, "metadata", "labels", name)
-}

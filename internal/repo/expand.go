@@ -169,9 +169,9 @@ func (n *node) place(gap *Gap) {
 	switch {
 	case gap.File != "" && !isOutside(gap.File) && gap.File != "values":
 	case n.Object != nil:
-		gap.at(n.Object.File, n.Object.Line)
+		gap.File, gap.Line = n.Object.File, n.Object.Line
 	default:
-		gap.at(n.root.entry.own[0], 0)
+		gap.File, gap.Line = n.root.entry.own[0], 0
 	}
 }
 

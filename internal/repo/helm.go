@@ -183,7 +183,7 @@ func (b *build) render(j *helmJob) ([]rendered, error) {
 		gap := gapf(BuildFailed, "helm: %s", strings.Join(strings.Fields(err.Error()), " "))
 		if place := templatePlace.FindStringSubmatch(err.Error()); place != nil {
 			line, _ := strconv.Atoi(place[2])
-			gap.at(fileOf[place[1]], line)
+			return nil, gap.at(fileOf[place[1]], line)
 		}
 		return nil, gap
 	}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"html"
 	"io"
 	"reflect"
 	"strings"
@@ -47,20 +48,22 @@ func filled(text string) Item {
 func everyOutput(t *testing.T, text string) map[string]string {
 	t.Helper()
 	item := filled(text)
+	item.Findings[0].Severity = Error
 	review := Review{Items: []Item{item}, Rule: func(string) Rule { return Rule{} }}
 	writers := map[string]func(io.Writer) error{
 		"stream":       func(w io.Writer) error { return (&Stream{Out: w, Format: Wide}).Print(time.Time{}, []Item{item}) },
 		"shared cause": func(w io.Writer) error { return Print(w, []Item{item, item}, Text, Palette{}) },
-		"message":      func(w io.Writer) error { Say(w, "error", text); return nil },
-		"log":          func(w io.Writer) error { NewLogger(w).Warn(text, "a", text, "b", errors.New(text)); return nil },
 	}
 	for _, format := range []Format{Table, Wide, Text, JSON, YAML} {
 		writers[string(format)] = func(w io.Writer) error { return Print(w, []Item{item}, format, Palette{}) }
 	}
-	for _, format := range []Format{Text, SARIF, GitHub} {
+	for _, format := range []Format{Text, SARIF, GitHub, Markdown} {
 		writers["review as "+string(format)] = func(w io.Writer) error { return review.Print(w, format, Palette{}) }
 	}
-	outputs := map[string]string{}
+	var message, log strings.Builder
+	Say(&message, "error", text)
+	NewLogger(&log).Warn(text, "a", text, "b", errors.New(text))
+	outputs := map[string]string{"message": message.String(), "log": log.String()}
 	for name, write := range writers {
 		var out strings.Builder
 		if err := write(&out); err != nil {
@@ -73,7 +76,7 @@ func everyOutput(t *testing.T, text string) map[string]string {
 
 func TestEveryOutputIsMasked(t *testing.T) {
 	for name, out := range everyOutput(t, "dial InstrumentationKey=hunter2;token=<empty> failed") {
-		if strings.Contains(out, "hunter2") || !strings.Contains(out, "token=<empty> failed") {
+		if strings.Contains(out, "hunter2") || !strings.Contains(html.UnescapeString(out), "token=<empty> failed") {
 			t.Errorf("%s:\n%s", name, out)
 		}
 	}

@@ -49,7 +49,7 @@ func (r Review) markdown(w io.Writer) error {
 
 func markdownFinding(item Item, f Finding) string {
 	var b strings.Builder
-	fmt.Fprintf(&b, "### %s `%s`: %s\n\nAt %s, line %d: %s\n\n", f.Severity, f.ID, literal(item.Title()), literal(repositoryPath(f.File)), f.Line, literal(f.Message))
+	fmt.Fprintf(&b, "### %s `%s`: %s\n\nAt %s, line %d: %s\n\n", f.Severity, oneLine(f.ID, maxCell), literal(item.Title()), literal(repositoryPath(f.File)), f.Line, literal(f.Message))
 	for _, line := range details(f) {
 		fmt.Fprintf(&b, "- %s\n", literal(line))
 	}

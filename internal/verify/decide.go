@@ -151,7 +151,7 @@ func (d *decision) pass(result Result) Result {
 	}
 	d.answer, d.passed, d.quoted = result, true, ""
 	if !d.Evidence.paused {
-		d.provenInputs = d.progress.inputs
+		d.provenInputs = d.inputs
 	}
 	return result
 }
