@@ -6,6 +6,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -264,10 +265,15 @@ func (r rollout) expectOutcome() {
 			if !strings.Contains(said, r.cause) {
 				r.tb.Errorf("want the cause %q in: %s", r.cause, said)
 			}
+			_, isArgoCD := r.pipeline.(*argoCDPipeline)
+			recorded := slices.ContainsFunc(r.records(), func(record health.Record) bool { return record.State == health.Degraded })
+			if isArgoCD && recorded && !strings.Contains(r.warnings(harness.ArgoCDNamespace, "Application"), r.namespace+"/") {
+				return errors.New("the Application has no Event about it")
+			}
 			return nil
 		}
 		// Flux shows no cause, and waits out its timeout for a Degraded object.
-		if isFlux && strings.Contains(r.warnings("Kustomization"), r.cause) {
+		if isFlux && strings.Contains(r.warnings(r.namespace, "Kustomization"), r.cause) {
 			const twoPolls = 11 * time.Second
 			if ended, said = r.await(twoPolls); ended != passed {
 				return nil
@@ -277,9 +283,9 @@ func (r rollout) expectOutcome() {
 	})
 }
 
-// warnings returns the publisher's warnings about a kind in the namespace, one to a line.
-func (r rollout) warnings(kind string) string {
-	events, err := r.Client.CoreV1().Events(r.namespace).List(r.tb.Context(), metav1.ListOptions{
+// warnings returns the publisher's warnings about a kind in a namespace, one to a line.
+func (r rollout) warnings(namespace, kind string) string {
+	events, err := r.Client.CoreV1().Events(namespace).List(r.tb.Context(), metav1.ListOptions{
 		FieldSelector: "reason=VerificationFailed,involvedObject.kind=" + kind,
 	})
 	if err != nil {

@@ -181,7 +181,7 @@ func TestPublishingFollowsAnOutage(t *testing.T) {
 	source.Heal()
 	c.Await(t, r.namespace, "ScaledObject", "worker", hasRecord(health.Healthy, ""))
 	for _, kind := range []string{"ScaledObject", "Kustomization"} {
-		if warnings := r.warnings(kind); strings.Count(warnings, "\n") != 1 || !strings.Contains(warnings, "503") || strings.Contains(warnings+record.Message, token) {
+		if warnings := r.warnings(r.namespace, kind); strings.Count(warnings, "\n") != 1 || !strings.Contains(warnings, "503") || strings.Contains(warnings+record.Message, token) {
 			t.Errorf("want one masked warning on the %s, got %q and the record %q", kind, warnings, record.Message)
 		}
 	}

@@ -48,7 +48,7 @@ func (r Request) repositorySets() []checkSet {
 		if found.open || len(found.unseen) > 0 {
 			set = fluxSet(config, found, r)
 		}
-		if set.problems = append(sets[i].problems, r.Repository.replacedChecks(*d.Object)...); set.fix != nil || len(set.problems) > 0 {
+		if set.problems = append(set.problems, r.Repository.replacedChecks(*d.Object)...); set.fix != nil || len(set.problems) > 0 {
 			sets = append(sets, set)
 		}
 	}
@@ -65,7 +65,7 @@ func (r Request) repositorySets() []checkSet {
 	if !slices.ContainsFunc(r.Repository.Deploys, mayPublish) {
 		for i, set := range sets {
 			if set.policy(r.Policy).Verified {
-				sets[i].problems = append(set.problems, finding(noPublisher, report.Warning, publisherFix,
+				sets[i].problems = append(sets[i].problems, finding(noPublisher, report.Warning, publisherFix,
 					"the checks are verified ones, and nothing in this repository publishes"))
 			}
 		}
