@@ -60,6 +60,8 @@ func (o *object) holds(predicate Predicate) bool {
 		return o.hasOutstanding(p)
 	case StaleGeneration:
 		return o.hasStaleGeneration()
+	case CountsFailures:
+		return o.countsFailures()
 	case Differs:
 		return o.differs(p)
 	case TriggersDiffer:
@@ -124,6 +126,15 @@ func (o *object) hasStaleGeneration() bool {
 	generation, known := asNumber(o.metadata["generation"])
 	for _, c := range o.conditions {
 		if observed, ok := asNumber(c.fields["observedGeneration"]); ok && known && observed != generation {
+			return true
+		}
+	}
+	return false
+}
+
+func (o *object) countsFailures() bool {
+	for _, metric := range asMap(o.status["health"]) {
+		if asString(asMap(metric)["status"]) == "Failing" {
 			return true
 		}
 	}

@@ -85,6 +85,9 @@ type Outstanding struct{ Status, Until string }
 // observedGeneration that is not the object's generation.
 type StaleGeneration struct{}
 
+// CountsFailures holds when some entry of status.health has the status Failing.
+type CountsFailures struct{}
+
 // Differs holds when a field of the status is a non-empty string other than Want.
 type Differs struct {
 	Field string
@@ -128,5 +131,6 @@ func (HasConditions) predicate()   {}
 func (Condition) predicate()       {}
 func (Outstanding) predicate()     {}
 func (StaleGeneration) predicate() {}
+func (CountsFailures) predicate()  {}
 func (Differs) predicate()         {}
 func (TriggersDiffer) predicate()  {}

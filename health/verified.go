@@ -6,6 +6,8 @@ package health
 
 func verifiedScaledObjectRules() []Rule {
 	r := recordRules{}
+	// A reconcile can write Fallback=True back after a recovery, and KEDA then never clears it.
+	inFallback := All{Condition{Type: "Fallback", Status: "True"}, CountsFailures{}}
 	return []Rule{
 		deleting,
 		letThrough,
@@ -13,7 +15,7 @@ func verifiedScaledObjectRules() []Rule {
 		invalidPausedReplicas,
 		r.failed(),
 		r.degraded(),
-		r.contradicted(Any{readyFalse, readyUnknown, Condition{Type: "Fallback", Status: "True"}}),
+		r.contradicted(Any{readyFalse, readyUnknown, inFallback}),
 		r.pausedSince(Any{pauseRequested, Present{Annotation(pausedReplicasKey)}}),
 		r.healthy(),
 		r.paused(anyPause),

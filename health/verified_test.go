@@ -28,6 +28,12 @@ func TestVerifiedRules(t *testing.T) {
 	edit := func(u *unstructured.Unstructured) { u.SetGeneration(4) }
 	recreate := func(u *unstructured.Unstructured) { u.SetUID("other") }
 	emergency := func(u *unstructured.Unstructured) { u.SetAnnotations(annotations{health.UnverifiedAnnotation: "pass"}) }
+	fallback := []string{"Ready=True", "Fallback=True"}
+	counts := func(status string) func(*unstructured.Unstructured) {
+		return func(u *unstructured.Unstructured) {
+			u.Object["status"].(map[string]any)["health"] = map[string]any{"s0-queue": map[string]any{"status": status}}
+		}
+	}
 	for _, c := range []struct {
 		name, kind  string
 		conditions  []string
@@ -45,7 +51,9 @@ func TestVerifiedRules(t *testing.T) {
 		{"the old fault, while verifying", "ScaledObject", broken, nil, health.Progressing, nil, "Progressing/Verifying"},
 		{"a fault that the status hides", "ScaledObject", ready, nil, health.Degraded, nil, "Degraded/RecordedDegraded"},
 		{"broken since", "ScaledObject", broken, nil, health.Healthy, nil, "Progressing/Contradicted"},
-		{"in fallback since", "ScaledObject", []string{"Ready=True", "Fallback=True"}, nil, health.Healthy, nil, "Progressing/Contradicted"},
+		{"in fallback since", "ScaledObject", fallback, nil, health.Healthy, counts("Failing"), "Progressing/Contradicted"},
+		{"Fallback=True left behind", "ScaledObject", fallback, nil, health.Healthy, counts("Happy"), "Healthy/Verified"},
+		{"a count left behind", "ScaledObject", ready, nil, health.Healthy, counts("Failing"), "Healthy/Verified"},
 		{"partly broken since", "ScaledJob", []string{"Ready=Unknown/PartialTriggerError"}, nil, health.Healthy, nil, "Progressing/Contradicted"},
 		{"Ready left Unknown by 2.16.0", "ScaledJob", []string{"Ready=Unknown"}, nil, health.Healthy, nil, "Healthy/Verified"},
 		{"its child refused since", "HTTPScaledObject", broken, nil, health.Healthy, nil, "Progressing/Contradicted"},

@@ -64,6 +64,14 @@ local function stale()
 end
 `
 
+const failingFunction = `-- Does KEDA count failures of a trigger toward fallback?
+local function failing()
+  for _, metric in pairs(tab(status.health)) do
+    if tab(metric).status == "Failing" then return true end
+  end
+end
+`
+
 const triggersDifferFunction = `-- Does a comma-separated list hold other values than the triggers do? Strings cannot be split here,
 -- so the list is built up again from the triggers' values.
 local function triggersDiffer(list, valueOf)

@@ -43,6 +43,9 @@ func (c *compiler) leaf(predicate health.Predicate) codegen.Expr {
 	case health.StaleGeneration:
 		c.define(staleFunction)
 		return codegen.Term("stale()")
+	case health.CountsFailures:
+		c.define(failingFunction)
+		return codegen.Term("failing()")
 	case health.Differs:
 		return c.differs(p)
 	case health.TriggersDiffer:

@@ -80,7 +80,11 @@ func TestExpressionsSuitAReview(t *testing.T) {
 			lines := strings.Split(strings.TrimSpace(check.InProgress+"\n"+check.Failed+"\n"+check.Current), "\n")
 			width := 120
 			if policy.Verified && table.Verified != nil {
-				if width = 132; len(lines) >= 10 {
+				most := 9
+				if table.Kind == "ScaledObject" {
+					most++ // for telling fallback from a condition that was left behind
+				}
+				if width = 136; len(lines) > most {
 					t.Errorf("%s under %+v takes %d lines", table.Kind, policy, len(lines))
 				}
 			}

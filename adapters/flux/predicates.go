@@ -18,8 +18,9 @@ const (
   && d.timestamp >= c.timestamp))`
 	staleGeneration = `status.conditions.exists(c,
   [?c.?observedGeneration].exists(seen, !(seen in [null, metadata.?generation.orValue(seen)])))`
-	badCount = "[?%s].exists(n,%s!n.matches('^[+-]?0*[0-9]{1,10}$') || int(n) < 0 || int(n) > %d)"
-	saying   = `list.exists(c, [?c.?type, ?c.?status, ?c.?reason] == [%s] && [
+	countsFailures = "status.?health.orValue({}).exists(m, [?status.health[m].?status] == ['Failing'])"
+	badCount       = "[?%s].exists(n,%s!n.matches('^[+-]?0*[0-9]{1,10}$') || int(n) < 0 || int(n) > %d)"
+	saying         = `list.exists(c, [?c.?type, ?c.?status, ?c.?reason] == [%s] && [
   %s
 ].exists(start, '%%s'.format([c.?message.orValue('')]).startsWith(start)))`
 )
@@ -55,6 +56,8 @@ func translate(predicate health.Predicate, read func(health.Path) string) codege
 		return codegen.Term(fmt.Sprintf(outstanding, quote(p.Status), quote(p.Until)))
 	case health.StaleGeneration:
 		return codegen.Term(staleGeneration)
+	case health.CountsFailures:
+		return codegen.Term(countsFailures)
 	case health.Differs:
 		return differs(p)
 	case health.TriggersDiffer:

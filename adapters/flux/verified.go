@@ -28,7 +28,7 @@ func recordList(rules []health.Rule, q question, comment string) string {
 		}
 	}
 
-	record, _ := splitRecord(rules[0])
+	record, _ := split[health.Recorded](rules[0].When)
 	annotation := viaA(health.Annotation(health.RecordAnnotation)) + ".orValue('')"
 	var entries []string
 	for _, state := range health.States() {
@@ -61,7 +61,7 @@ func recordList(rules []health.Rule, q question, comment string) string {
 func acceptance(rules []health.Rule, state health.State, q question) codegen.Expr {
 	otherwise := codegen.Term(no)
 	for _, rule := range slices.Backward(rules) {
-		record, rest := splitRecord(rule)
+		record, rest := split[health.Recorded](rule.When)
 		if record.State != state {
 			continue
 		}
@@ -79,21 +79,21 @@ func acceptance(rules []health.Rule, state health.State, q question) codegen.Exp
 	return otherwise
 }
 
-// splitRecord returns the record that a rule asks for, and what else it asks.
-func splitRecord(rule health.Rule) (health.Recorded, health.All) {
-	parts, ok := rule.When.(health.All)
+// split returns the first thing that a predicate asks for, if that is a P, and what else it asks.
+func split[P health.Predicate](predicate health.Predicate) (first P, rest health.All) {
+	parts, ok := predicate.(health.All)
 	if !ok {
-		parts = health.All{rule.When}
+		parts = health.All{predicate}
 	}
 	if len(parts) == 0 {
-		return health.Recorded{}, nil
+		return first, nil
 	}
-	record, _ := parts[0].(health.Recorded)
-	return record, parts[1:]
+	first, _ = parts[0].(P)
+	return first, parts[1:]
 }
 
 func readsRecord(rule health.Rule) bool {
-	record, _ := splitRecord(rule)
+	record, _ := split[health.Recorded](rule.When)
 	return record.State != ""
 }
 
@@ -108,7 +108,7 @@ func short(predicate health.Predicate) codegen.Expr {
 	if parts, ok := predicate.(health.All); ok && len(parts) == 1 {
 		predicate = parts[0]
 	}
-	if alternatives, ok := predicate.(health.Any); ok && !slices.ContainsFunc(alternatives, isNoCondition) {
+	if alternatives, ok := predicate.(health.Any); ok && !slices.ContainsFunc(alternatives, isAboutNoCondition) {
 		return anyCondition(alternatives...)
 	}
 	return logic.Compile(predicate, func(predicate health.Predicate) codegen.Expr {
@@ -123,20 +123,25 @@ func short(predicate health.Predicate) codegen.Expr {
 	})
 }
 
-func isNoCondition(predicate health.Predicate) bool {
-	_, ok := predicate.(health.Condition)
-	return !ok
+func isAboutNoCondition(predicate health.Predicate) bool {
+	c, _ := split[health.Condition](predicate)
+	return c.Type == ""
 }
 
-func anyCondition(conditions ...health.Predicate) codegen.Expr {
-	var byStatus, tests []string
-	for _, predicate := range conditions {
-		if c := predicate.(health.Condition); c.Reasons == nil {
-			byStatus = append(byStatus, codegen.Keys(c)...)
-		} else {
-			tests = append(tests, oneOf("c.type + '=' + c.status + '/' + c.?reason.orValue('')", quoteAll(codegen.Keys(c))...).Text)
+// anyCondition asks for conditions in one pass. Each may come first in an All.
+func anyCondition(alternatives ...health.Predicate) codegen.Expr {
+	const status, reason = "c.type + '=' + c.status", " + '/' + c.?reason.orValue('')"
+	var plain []string
+	var others string
+	for _, predicate := range alternatives {
+		switch c, rest := split[health.Condition](predicate); {
+		case len(rest) > 0:
+			others += " || " + oneOf(status, quoteAll(codegen.Keys(c))...).Text + "\n  && " + short(rest).Text
+		case c.Reasons != nil:
+			others += "\n  || " + oneOf(status+reason, quoteAll(codegen.Keys(c))...).Text
+		default:
+			plain = append(plain, codegen.Keys(c)...)
 		}
 	}
-	tests = slices.Insert(tests, 0, oneOf("c.type + '=' + c.status", quoteAll(byStatus)...).Text)
-	return codegen.Term("status.conditions.exists(c, " + strings.Join(tests, "\n  || ") + ")")
+	return codegen.Term("status.conditions.exists(c, " + oneOf(status, quoteAll(plain)...).Text + others + ")")
 }

@@ -25,6 +25,12 @@ func WithRecords(table health.Table) *rapid.Generator[*unstructured.Unstructured
 				reason, hasReason := c["reason"]
 				return c["type"] == nil || c["status"] == nil || hasReason && reason == nil
 			})
+			if d.oneIn(3) {
+				status["conditions"] = append(status["conditions"].([]any), fields{"type": "Fallback", "status": "True"})
+			}
+			if d.oneIn(2) {
+				status["health"] = fields{"s0": pick(d, fields{}, fields{"status": "Happy"}), "s1": fields{"status": pick(d, "Happy", "Failing")}}
+			}
 		}
 		if d.oneIn(8) {
 			annotations := u.GetAnnotations()

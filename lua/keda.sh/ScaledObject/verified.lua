@@ -15,6 +15,12 @@ count = count >= "+" and tonumber(count .. ".0") and tonumber(count, 10) or -1
 -- A record is a state with this after it.
 local now = "/" .. tostring(metadata.generation) .. "/" .. tostring(metadata.uid)
 local whenDegraded = ({wait = "Progressing", pass = "Healthy"})[annotations["kedahealth/degraded"]] or "Degraded"
+-- Does KEDA count failures of a trigger toward fallback?
+local function failing()
+  for _, metric in pairs(tab(status.health)) do
+    if tab(metric).status == "Failing" then return true end
+  end
+end
 local paused = annotations["autoscaling.keda.sh/paused"]
 local off = {["false"] = true, False = true, FALSE = true, f = true, F = true, ["0"] = true}
 local whenPaused = ({pass = "Healthy"})[annotations["kedahealth/paused"]] or "Suspended"
@@ -47,7 +53,9 @@ end
 
 -- Contradicted (Progressing): KEDA's status speaks against a Healthy record.
 if record == "Healthy" .. now
-  and (conditions["Ready=False"] or conditions["Ready=Unknown"] or conditions["Fallback=True"]) then
+  and (conditions["Ready=False"]
+    or conditions["Ready=Unknown"]
+    or conditions["Fallback=True"] and failing()) then
   return {status = "Progressing", message = "KEDA reports a fault that is not in the record"}
 end
 
