@@ -88,10 +88,10 @@ data:
 // The hub has no KEDA, and no controller either: what its deployers list is written for them.
 func TestAuditOfAHubAndItsSpoke(t *testing.T) {
 	t.Parallel()
-	hub, spoke := harness.Bare(t), sharedCluster(t)
+	hub, spoke := harness.Bare(t), harness.Private(t) // audit reads every check in a cluster
 	namespace := spoke.Namespace(t)
-	spoke.Apply(t, namespace, harness.Labelled(harness.ScaledObject("by-flux", harness.NewSource(t, 1).Trigger()), harness.Unseen))
-	spoke.Apply(t, namespace, harness.Labelled(harness.ScaledObject("by-argo", harness.NewSource(t, 1).Trigger()), harness.Unseen))
+	spoke.Apply(t, namespace, harness.ScaledObject("by-flux", harness.NewSource(t, 1).Trigger()))
+	spoke.Apply(t, namespace, harness.ScaledObject("by-argo", harness.NewSource(t, 1).Trigger()))
 	spoke.Patch(t, namespace, "ScaledObject", "by-argo", `metadata: {annotations: {argocd.argoproj.io/tracking-id: "shop:keda.sh/ScaledObject:a/b"}}`)
 
 	hub.ApplyCRDs(t, harness.SchemalessCRD("argoproj.io", "v1alpha1", "Application", "applications")+
