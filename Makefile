@@ -2,6 +2,7 @@
 export CGO_ENABLED ?= 0
 
 MODULES := . adapters/gitopsengine
+CONCURRENT := cluster explain manifest monitor object publish selection server/... verify/... wait
 
 VERSION ?= $(shell sed -n 's/^const release = "\(.*\)"/\1/p' internal/cli/version.go)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
@@ -22,8 +23,8 @@ demo: build ## Show verdicts for the bundled examples, then serve the page from 
 test: ## Run the tests of both modules; needs only Go
 	for module in $(MODULES); do go -C $$module test ./... || exit; done
 
-race: ## Run the root module's tests with the race detector; needs a C compiler
-	CGO_ENABLED=1 go test -race -timeout=30m ./...
+race: ## Test the packages that run goroutines side by side with the race detector; needs a C compiler
+	CGO_ENABLED=1 go test -race $(addprefix ./internal/,$(CONCURRENT))
 
 e2e: ## Test against real KEDA, Flux and Argo CD; the first run builds them (RUN=regexp narrows it)
 	go test -tags e2e -count=1 -parallel=12 -timeout=90m -run '$(RUN)' ./e2e/...

@@ -260,7 +260,7 @@ involvedObject: {apiVersion: keda.sh/v1alpha1, kind: ScaledObject, namespace: NA
 	})
 	c.Binary(b)
 	for b.Loop() {
-		if lines := strings.Count(c.Run(b, "explain", "-A").Expect(b, 0).Stdout, "Healthy (Ready)\n"); lines != objects {
+		if lines := strings.Count(c.Run(b, "explain", "-A").Expect(b, 0).Stdout, "Healthy (Ready)  1 replica"); lines != objects {
 			b.Fatalf("%d objects are healthy and fully checked, want %d", lines, objects)
 		}
 	}

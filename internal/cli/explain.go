@@ -73,6 +73,7 @@ func (o *explainOptions) run(ctx context.Context) error {
 	if err := o.validate(); err != nil {
 		return err
 	}
+	limitGarbage(30)
 	selected, err := o.selection.load(ctx, o.streams)
 	if err != nil {
 		return err

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"os"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -33,9 +32,6 @@ const (
 	authKubernetes authMode = "kubernetes"
 	authNone       authMode = "none"
 )
-
-// gcPercent is below Go's default because most of the heap is text, which costs the collector little.
-const gcPercent = 50
 
 type serveOptions struct {
 	streams
@@ -154,9 +150,7 @@ func (o *serveOptions) run(ctx context.Context) (err error) {
 		return err
 	}
 
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
+	limitGarbage(20) // it mostly rests
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", o.listen)
 	if err != nil {
 		return fmt.Errorf("%w; choose another address with --listen", err)

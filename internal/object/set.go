@@ -2,12 +2,15 @@ package object
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
+	"sync"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/klauspost/compress/s2"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
@@ -19,23 +22,38 @@ type Entry struct {
 	Subjects []Ref
 
 	whole *unstructured.Unstructured
-	text  []byte
+	// text is JSON, compressed with the help of sample.
+	text   []byte
+	sample *s2.Dict
 }
+
+// samples holds the first object of each kind that was packed. Most of any other repeats it.
+var samples sync.Map
 
 // Hold makes an entry that points to the object itself.
 func Hold(u *unstructured.Unstructured) *Entry {
 	return &Entry{Ref: RefOf(u), Subjects: Subjects(u), whole: u}
 }
 
-// Pack makes an entry that keeps the object as JSON text. As nested maps it takes about
-// ten times the space, and the garbage collector walks all of it.
+// Pack makes an entry that keeps the object as compressed JSON. As nested maps it takes some
+// fifty times the space, and the garbage collector walks all of it.
 func Pack(u *unstructured.Unstructured) *Entry {
 	entry := Hold(u)
 	// Only a file's .nan or .inf has no JSON form, and such an object stays whole.
 	if text, err := json.Marshal(u.Object, json.Deterministic(true), jsontext.AllowInvalidUTF8(true)); err == nil {
-		entry.whole, entry.text = nil, text
+		entry.sample = sampleFor(entry.GroupKind(), text)
+		entry.whole, entry.text = nil, bytes.Clone(entry.sample.Encode(nil, text))
 	}
 	return entry
+}
+
+func sampleFor(kind schema.GroupKind, text []byte) *s2.Dict {
+	sample, known := samples.Load(kind)
+	if !known {
+		padded := append(make([]byte, s2.MinDictSize), text...)
+		sample, _ = samples.LoadOrStore(kind, s2.MakeDict(padded, nil))
+	}
+	return sample.(*s2.Dict)
 }
 
 // Object returns the object, or nil for a nil entry. A packed one is decoded on each call.
@@ -47,7 +65,8 @@ func (e *Entry) Object() *unstructured.Unstructured {
 		return e.whole
 	}
 	var fields any // the library decodes this faster than a map
-	if err := json.Unmarshal(e.text, &fields); err != nil {
+	text, err := e.sample.Decode(nil, e.text)
+	if err := errors.Join(err, json.Unmarshal(text, &fields)); err != nil {
 		panic(fmt.Sprintf("%s was packed as %v", e.Ref, err))
 	}
 	return Decoded(fields.(map[string]any))

@@ -8,11 +8,11 @@ package verify
 import (
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/object"
+	"github.com/kedahealth/kedahealth/internal/verify/probe"
 )
 
 // Evidence is what one look at the cluster shows of an object.
@@ -72,9 +72,9 @@ type scaling struct {
 	// renewed is when the operator last renewed its Lease. It is zero if that cannot be seen.
 	renewed time.Time
 
-	// scaledObject and hpa are what a probe needs. The first is nil if there is nothing to probe.
-	scaledObject, hpa *unstructured.Unstructured
-	nearFallback      bool
+	// plan is nil if there is nothing to probe.
+	plan         *probe.Plan
+	nearFallback bool
 }
 
 // fault is an error that a check found.

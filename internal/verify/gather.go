@@ -150,10 +150,7 @@ func scalingOf(analysis *checks.Analysis, renewed time.Time) *scaling {
 		s.hpaFailing = "the HPA gets no metrics: " + analysis.Mask(f.ScalingActive.Message)
 	}
 	if len(probe.Names(f.Object)) > 0 && len(polled) > 0 {
-		if s.scaledObject = f.Object; f.HPA.Found() {
-			s.hpa = f.HPA.Object
-		}
-		s.nearFallback = probe.NearFallback(s.scaledObject, s.hpa)
+		s.plan, s.nearFallback = probe.PlanFor(f.Object), probe.NearFallback(f.Object, f.HPA.Object)
 	}
 	return s
 }

@@ -98,7 +98,7 @@ func (d *decision) whyNoProbe() string {
 
 // willProbe reports whether the answer is to come from a probe rather than from a poll.
 func (d *decision) willProbe() bool {
-	return d.scaling.scaledObject != nil && d.whyNoProbe() == "" && d.probes.refusal == "" && (d.wantsProbe || d.probes.running || !d.probes.ended.IsZero())
+	return d.scaling.plan != nil && d.whyNoProbe() == "" && d.probes.refusal == "" && (d.wantsProbe || d.probes.running || !d.probes.ended.IsZero())
 }
 
 // planProbe asks for a probe of a generation that has not been read, or that shows signs of failing.
@@ -108,7 +108,7 @@ func (d *decision) planProbe(a activity) {
 		p.startOver()
 		return
 	}
-	if s.scaledObject == nil || d.whyNoProbe() != "" {
+	if s.plan == nil || d.whyNoProbe() != "" {
 		if p.failures > 0 && !s.counting {
 			p.failures = 0 // KEDA's own count has seen the recovery
 		}

@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"hash/maphash"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -8,6 +9,8 @@ import (
 	"github.com/kedahealth/kedahealth/health"
 	"github.com/kedahealth/kedahealth/internal/diagnose"
 )
+
+var seed = maphash.MakeSeed()
 
 // progress is what is remembered of one generation between two decisions.
 type progress struct {
@@ -21,11 +24,11 @@ type progress struct {
 	// seen too, its last version is versionBefore, and otherwise that is zero.
 	began, edited                            time.Time
 	versionBefore, firstVersion, lastVersion uint64
-	// firstReady and firstRenewed are what KEDA's condition and Lease were at that moment.
-	firstReady, lastReady string
-	firstRenewed          time.Time
-	readyChanged          bool
-	uncountedFallback     bool
+	// firstRenewed is what KEDA's Lease said at that moment, and lastReady a digest of its condition since.
+	firstRenewed      time.Time
+	lastReady         uint64
+	readyChanged      bool
+	uncountedFallback bool
 	// inputs is the digest of the scalers' inputs, and provenInputs that of the last generation that passed.
 	inputs, provenInputs uint64
 	// changed is when something other than the spec last made the answer, and so the record, out of date.
@@ -64,8 +67,8 @@ func (p progress) advance(e *Evidence, o Options) progress {
 			p.probes.discardSuccess() // only a later probe can overrule it
 		}
 		p.uncountedFallback = s.uncountedFallback
-		if s.ready != p.lastReady {
-			p.lastReady, p.readyChanged = s.ready, true
+		if ready := maphash.String(seed, s.ready); ready != p.lastReady {
+			p.lastReady, p.readyChanged = ready, true
 			p.probes.hasten()
 		}
 	}
@@ -93,7 +96,7 @@ func (p progress) next(e *Evidence) progress {
 		}
 	}
 	if s := e.scaling; s != nil {
-		next.firstReady, next.lastReady, next.firstRenewed = s.ready, s.ready, s.renewed
+		next.lastReady, next.firstRenewed = maphash.String(seed, s.ready), s.renewed
 	}
 	return next
 }

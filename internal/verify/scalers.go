@@ -262,7 +262,7 @@ func (d *decision) inputsProven() bool { return d.provenInputs == d.scaling.inpu
 // missingPoll is for what cannot be probed. A poll that fails leaves an Event, and one that succeeds may leave nothing.
 func (d *decision) missingPoll(a activity) (reason, message string) {
 	s := d.scaling
-	if why := cmp.Or(d.probes.refusal, d.whyNoProbe()); why != "" && s.scaledObject != nil {
+	if why := cmp.Or(d.probes.refusal, d.whyNoProbe()); why != "" && s.plan != nil {
 		d.unchecked = append(d.unchecked, "judged by a poll, without a probe: "+why)
 	}
 	start := diagnose.Latest(d.progress.edited, a.built)

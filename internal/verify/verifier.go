@@ -31,7 +31,7 @@ type Options struct {
 type Verifier struct {
 	options Options
 	// start runs a probe in the background.
-	start func(s *scaling, repeat bool, done func([]probe.Metric))
+	start func(plan *probe.Plan, repeat bool, done func([]probe.Metric))
 	news  func(object.Ref)
 
 	mu       sync.Mutex
@@ -45,16 +45,13 @@ func New(ctx context.Context, cluster probe.Cluster, options Options, news func(
 		options.ProbeRate = DefaultProbeRate
 	}
 	limit := rate.NewLimiter(rate.Limit(options.ProbeRate), options.ProbeRate)
-	slots := map[bool]chan struct{}{false: make(chan struct{}, firstProbeSlots), true: make(chan struct{}, repeatProbeSlots)}
-	start := func(s *scaling, repeat bool, done func([]probe.Metric)) {
-		go func() {
-			slots[repeat] <- struct{}{}
-			defer func() { <-slots[repeat] }()
+	lines := map[bool]*line{false: {free: firstProbeSlots}, true: {free: repeatProbeSlots}}
+	start := func(plan *probe.Plan, repeat bool, done func([]probe.Metric)) {
+		lines[repeat].add(func() {
 			if limit.Wait(ctx) == nil {
-				metrics, _ := probe.Read(ctx, cluster, s.scaledObject, s.hpa) // the decision has ruled its error out
-				done(metrics)
+				done(plan.Read(ctx, cluster))
 			}
-		}()
+		})
 	}
 	return &Verifier{options: options, start: start, news: news, progress: map[object.Ref]*progress{}}
 }
@@ -84,14 +81,14 @@ func (v *Verifier) verify(e *Evidence, asked object.Ref) Result {
 	if answer, *p = decide(e, *p, child, v.options); !answer.wantsProbe {
 		return answer.Result
 	}
-	began := p.began
-	v.start(e.scaling, p.probes.failures > 1, func(metrics []probe.Metric) {
+	began, ref := p.began, e.ref // the evidence is too large to wait with the probe
+	v.start(e.scaling.plan, p.probes.failures > 1, func(metrics []probe.Metric) {
 		v.mu.Lock()
 		if p.began.Equal(began) { // still the same generation
 			p.probes.record(metrics, time.Now())
 		}
 		v.mu.Unlock()
-		if v.news(e.ref); asked != e.ref {
+		if v.news(ref); asked != ref {
 			v.news(asked)
 		}
 	})

@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -54,19 +56,39 @@ func Read(ctx context.Context, from Cluster, scaledObject, hpa *unstructured.Uns
 	if NearFallback(scaledObject, hpa) {
 		return nil, ErrNearFallback
 	}
+	return PlanFor(scaledObject).Read(ctx, from), nil
+}
+
+// Plan is a probe that is still to be made. It does not hold the object, since thousands may wait their turn.
+type Plan struct {
+	ref         object.Ref
+	names       []string
+	hasFallback bool
+	failing     []string
+}
+
+// PlanFor plans a probe of a ScaledObject. The caller must heed [NearFallback].
+func PlanFor(scaledObject *unstructured.Unstructured) *Plan {
+	return &Plan{
+		ref: object.RefOf(scaledObject), names: Names(scaledObject),
+		hasFallback: tree.Of(scaledObject).At("spec", "fallback").Exists(), failing: slices.Sorted(maps.Keys(failures(scaledObject))),
+	}
+}
+
+// Read makes the probe.
+func (p *Plan) Read(ctx context.Context, from Cluster) []Metric {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
-	names := Names(scaledObject)
-	metrics := make([]Metric, len(names))
+	metrics := make([]Metric, len(p.names))
 	var reads sync.WaitGroup
-	for i, name := range names {
-		reads.Go(func() { metrics[i] = readOne(ctx, from, scaledObject, name) })
+	for i, name := range p.names {
+		reads.Go(func() { metrics[i] = p.readOne(ctx, from, name) })
 	}
 	reads.Wait()
-	if len(metrics) > 0 && tree.Of(scaledObject).At("spec", "fallback").Exists() {
-		unmask(ctx, from, scaledObject, metrics)
+	if len(metrics) > 0 && p.hasFallback {
+		p.unmask(ctx, from, metrics)
 	}
-	return metrics, nil
+	return metrics
 }
 
 // Names lists the metrics that the object's HPA asks KEDA for.
@@ -81,8 +103,8 @@ func Names(scaledObject *unstructured.Unstructured) []string {
 	return names
 }
 
-func readOne(ctx context.Context, from Cluster, scaledObject *unstructured.Unstructured, name string) Metric {
-	series, err := from.ExternalMetric(ctx, scaledObject.GetNamespace(), name, "scaledobject.keda.sh/name="+scaledObject.GetName())
+func (p *Plan) readOne(ctx context.Context, from Cluster, name string) Metric {
+	series, err := from.ExternalMetric(ctx, p.ref.Namespace, name, "scaledobject.keda.sh/name="+p.ref.Name)
 	metric := Metric{Name: name, Err: err}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded):
@@ -97,13 +119,13 @@ func readOne(ctx context.Context, from Cluster, scaledObject *unstructured.Unstr
 }
 
 // unmask finds the answers that are fallback values. KEDA counts a failure in the status before it answers.
-func unmask(ctx context.Context, from Cluster, scaledObject *unstructured.Unstructured, metrics []Metric) {
-	after, err := from.Get(ctx, object.RefOf(scaledObject))
-	if err != nil {
-		after = scaledObject // a count that is a moment old errs toward failure
+func (p *Plan) unmask(ctx context.Context, from Cluster, metrics []Metric) {
+	failing := p.failing // a count that is a moment old errs toward failure
+	if after, err := from.Get(ctx, p.ref); err == nil {
+		failing = slices.Sorted(maps.Keys(failures(after)))
 	}
 	for i, metric := range metrics {
-		for name := range failures(after) {
+		for _, name := range failing {
 			if metric.Err == nil && (metric.Name == Composite || strings.EqualFold(name, metric.Name)) {
 				metrics[i].Err = fmt.Errorf("%s: %w", name, ErrBehindStatus)
 			}
