@@ -73,7 +73,7 @@ func BenchmarkClusters(b *testing.B) {
 		}})
 		awaitScrape(b, peer, "http://"+address, time.Now(), objects, "kube_customresource_scaledobject_ready")
 		peers += residentMiB(b, peer, "VmRSS")
-		peer.Interrupt()
+		peer.Kill()
 	}
 
 	started := time.Now()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -29,7 +30,14 @@ type explainOptions struct {
 }
 
 func newExplainCommand(streams streams) *cobra.Command {
-	o := &explainOptions{streams: streams, selection: selectionFlags{trim: explain.Trim}}
+	o := &explainOptions{streams: streams}
+	var read atomic.Int64
+	o.selection.trim = func(u *unstructured.Unstructured) *unstructured.Unstructured {
+		if read.Add(1) == 2000 { // up to here, speed is worth more than memory
+			limitGarbage(30)
+		}
+		return explain.Trim(u)
+	}
 	cmd := &cobra.Command{
 		Use:   "explain " + selectionUse,
 		Short: "Find why a KEDA object does not work, or has this many replicas",
@@ -73,7 +81,6 @@ func (o *explainOptions) run(ctx context.Context) error {
 	if err := o.validate(); err != nil {
 		return err
 	}
-	limitGarbage(30)
 	selected, err := o.selection.load(ctx, o.streams)
 	if err != nil {
 		return err
