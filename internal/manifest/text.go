@@ -18,8 +18,7 @@ func readText(r io.Reader, limit int) ([]byte, error) {
 	r = transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 	var chunks [][]byte
 	for size, more := 0, true; more; {
-		var chunk bytes.Buffer
-		chunk.Grow(min(size, maxChunk) + 2*bytes.MinRead)
+		chunk := bytes.NewBuffer(make([]byte, 0, min(size, maxChunk)+2*bytes.MinRead))
 		want := int64(chunk.Available() - bytes.MinRead)
 		got, err := chunk.ReadFrom(io.LimitReader(r, want))
 		if size += int(got); err != nil {
