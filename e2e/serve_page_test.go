@@ -164,11 +164,13 @@ func TestServePageLive(t *testing.T) {
 	page.press("wrong" + kb.Enter)
 	page.awaitText("#sign-in-error", "not valid")
 	page.await(fmt.Sprintf("(document.activeElement.value = %q, 1)", user.Token), "1")
+	page.run(`new MutationObserver(() => (window.focusAtSignIn = document.activeElement.tagName)).observe(document.querySelector("#sign-in"), { attributeFilter: ["hidden"] })`)
 	page.press(kb.Enter)
-	page.await(rowNames, "cart search")
+	page.await(rowNames+" + ':' + window.focusAtSignIn", "cart search:BODY")
 
 	// The row moves and is redrawn under the keyboard's focus.
 	page.press("jj")
+	page.await(focused, "search")
 	const markup = `<img src=x onerror=alert(1)> <b>bold</b> at amqp://user:`
 	c.Patch(t, shop, "ScaledObject", "search", failingPatch(markup+"EXAMPLE-password@broker"), "status")
 	page.await(rowNames+" + ':' + "+focused, "search cart:search")

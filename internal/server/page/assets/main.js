@@ -44,7 +44,9 @@ function showSignIn(visible, error = "") {
   byId("overview").hidden = visible;
   byId("sign-out").hidden = !token.get();
   byId("sign-in-error").textContent = error;
+  // A hidden field keeps the focus until the next frame, and would swallow the shortcuts typed before that.
   if (visible) byId("token").focus();
+  else byId("token").blur();
 }
 
 // connect follows the objects that a selector leaves: only the service knows their labels.
