@@ -2,7 +2,6 @@ package harness
 
 import (
 	"bytes"
-	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -10,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 // Command is one run of kedahealth or of another client of the cluster.
@@ -90,11 +90,8 @@ func (c *Cluster) Spawn(tb testing.TB, command Command) *Running {
 	if command.Kubeconfig == "" {
 		command.Kubeconfig = c.Kubeconfig
 	}
-	ctx, cancel := context.WithTimeout(tb.Context(), 3*Patience)
-	tb.Cleanup(cancel)
-
 	r := new(Running)
-	cmd := exec.CommandContext(ctx, command.Program, command.Args...)
+	cmd := exec.CommandContext(tb.Context(), command.Program, command.Args...)
 	cmd.Env = append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + c.state, "KUBECONFIG=" + command.Kubeconfig}, command.Env...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = strings.NewReader(command.Stdin), &r.stdout, &r.stderr
 	r.child = startChild(tb, cmd)
@@ -102,9 +99,13 @@ func (c *Cluster) Spawn(tb testing.TB, command Command) *Running {
 	return r
 }
 
-// Wait blocks until the command ends.
+// Wait blocks until the command ends, and kills one that hangs.
 func (r *Running) Wait() Result {
-	<-r.child.done
+	select {
+	case <-r.child.done:
+	case <-time.After(3 * Patience):
+		r.child.kill()
+	}
 	return Result{Stdout: r.stdout.String(), Stderr: r.stderr.String(), ExitCode: r.child.cmd.ProcessState.ExitCode()}
 }
 
