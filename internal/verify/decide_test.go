@@ -98,6 +98,20 @@ func TestAFixOfAFailedSpecWaitsForAReconcilerThatIsBehind(t *testing.T) {
 	s.never(health.Degraded, health.Failed)
 }
 
+func TestAnHPAThatLagsIsNoFaultWhileTheReconcilerMayBeBehind(t *testing.T) {
+	s := working(t, "ScaledObject")
+	s.edit(s.subject, "{maxReplicaCount: 5}")
+	s.event("KEDAScalersStarted", "Scaler metrics-api is built") // by a poll
+	s.expect(4*time.Minute, health.Progressing, "maxReplicas is 100, not 5")
+	s.merge("HPA", "{spec: {maxReplicas: 5}}")
+	s.expect(3*second, health.Healthy, "")
+	s.never(health.Degraded)
+
+	s.edit(s.subject, "{maxReplicaCount: 7}")
+	s.event("KEDAScalersStarted", "Scaler metrics-api is built")
+	s.expect(6*time.Minute, health.Degraded, "maxReplicas is 5, not 7")
+}
+
 func TestThePreviousScalersDoNotSpeakForASpecThatCannotBeBuilt(t *testing.T) {
 	s := working(t, "ScaledObject")
 	s.editURL("b")
