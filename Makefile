@@ -3,6 +3,7 @@ export CGO_ENABLED ?= 0
 
 MODULES := . adapters/gitopsengine
 CONCURRENT := cluster explain manifest monitor object publish selection server/... verify/... wait
+LONG_BENCHMARKS := Deploys|ManyEdits|ManyUsers
 
 VERSION ?= $(shell sed -n 's/^const release = "\(.*\)"/\1/p' internal/cli/version.go)
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
@@ -45,7 +46,8 @@ bench: ## Reproduce docs/performance.md; needs what e2e needs, and a quiet machi
 	go -C adapters/gitopsengine test -run '^$$' -bench 'Script$$' -benchmem -count 3 .
 	go -C adapters/gitopsengine test -run '^$$' -bench 'GateDecisions$$' -benchtime 1x .
 	go test -p 1 -run '^$$' -bench '^Benchmark(Read|Apimachinery|Preflight|Load|KustomizeLoop)$$' -benchtime 2x ./internal/manifest ./internal/preflight ./internal/repo
-	go test -tags e2e -run '^$$' -bench . -benchtime 3x -timeout 90m ./e2e
+	go test -tags e2e -run '^$$' -bench . -skip '$(LONG_BENCHMARKS)' -benchtime 3x -timeout 90m ./e2e
+	go test -tags e2e -run '^$$' -bench '$(LONG_BENCHMARKS)' -benchtime 1x -timeout 90m ./e2e
 
 dist: ## Build archives, an image, checksums, a krew manifest and the chart into dist/ (VERSION, PLATFORMS, URL)
 	go run ./internal/dist -version '$(VERSION)' -platforms '$(PLATFORMS)' -url '$(URL)'
