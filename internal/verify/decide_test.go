@@ -169,6 +169,36 @@ func TestAFallbackConditionThatKEDALeftBehindIsOverruled(t *testing.T) {
 	s.expect(7*second, health.Degraded, "")
 }
 
+func TestAChangeOfReadyDoesNotBlameAnEditForThePreviousFallback(t *testing.T) {
+	const fallingBack = `, {type: Fallback, status: "True", reason: FallbackExists}`
+	editedWithoutEvents := func(t *testing.T) *scene {
+		t.Helper()
+		s := newScene(t, "ScaledObject")
+		s.oldEvents, s.probeError = true, probe.ErrBehindStatus
+		s.merge(s.subject, "{spec: {fallback: {failureThreshold: 3, replicas: 2}}}")
+		s.reconcile(triggerError + fallingBack)
+		s.merge(s.subject, "{status: {health: {s0-metric-api-value: {status: Failing, numberOfFailures: 9}}}}")
+		s.expect(time.Minute, health.Degraded, "")
+		s.editURL("b")
+		s.ready(readyTrue + fallingBack)
+		return s
+	}
+	t.Run("a fix", func(t *testing.T) {
+		s := editedWithoutEvents(t)
+		s.probeError = nil
+		s.expect(11*second, health.Progressing, "")
+		s.merge(s.subject, "{status: {health: {s0-metric-api-value: {status: Happy, numberOfFailures: 0}}}}")
+		s.ready(readyTrue)
+		s.expect(3*second, health.Healthy, "")
+		s.never(health.Degraded)
+	})
+	t.Run("an edit that fixes nothing", func(t *testing.T) {
+		s := editedWithoutEvents(t)
+		s.expect(15*second, health.Degraded, "")
+		s.never(health.Healthy)
+	})
+}
+
 func TestAWorkloadThatArrivesAMomentLaterIsNoFault(t *testing.T) {
 	s := newScene(t, "ScaledObject")
 	workload := s.objects["Deployment"]

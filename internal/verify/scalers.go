@@ -112,9 +112,11 @@ func (d *decision) trouble(a activity) (result Result, after time.Duration, foun
 	if f, found := d.faultIn(inSurroundings); found {
 		return d.withCause(f.message), confirm, true
 	}
-	// A fault is surely this spec's if no other spec came before, or lately, or if KEDA says so in an Event.
+	// A fault is surely this spec's if no other spec came before, or lately, or if KEDA says so in an Event
+	// or a new Ready condition. Fallback is another condition, which stays until the next read.
 	after = catchUp
-	if d.passed || d.old() || d.unedited || len(a.failures) > 0 || a.rejected || d.readyChanged && broken(d.verdict.State) {
+	newlyUnready := d.readyChanged && broken(d.verdict.State) && d.verdict.Reason != "FallbackActive"
+	if d.passed || d.old() || d.unedited || len(a.failures) > 0 || a.rejected || newlyUnready {
 		after = confirm
 	}
 	_, recorded := d.faultIn(inFailure, inTrigger)
