@@ -228,8 +228,10 @@ func TestExplainCountsJobsAsKEDADoes(t *testing.T) {
 		"accurate": {"maxReplicaCount: 9, scalingStrategy: {strategy: accurate}", 2, "", "less 2 pending"},
 		"eager":    {"maxReplicaCount: 8, scalingStrategy: {strategy: eager}", 4, report.Maximum, "8 - 4 running - 4 pending = 0"},
 	}
+	// If KEDA adds its finalizer itself, that makes a second generation, whose first poll races with the old loop's.
 	for name, job := range want {
-		c.Apply(t, ns, fmt.Sprintf("---\n"+`{apiVersion: keda.sh/v1alpha1, kind: ScaledJob, metadata: {name: %s}, spec: {%s, pollingInterval: 5, triggers: [%s],
+		c.Apply(t, ns, fmt.Sprintf("---\n"+`{apiVersion: keda.sh/v1alpha1, kind: ScaledJob, metadata: {name: %s, finalizers: [finalizer.keda.sh]},
+			spec: {%s, pollingInterval: 5, triggers: [%s],
 			jobTargetRef: {template: {spec: {restartPolicy: Never, containers: [{name: app, image: example.invalid/app}]}}}}}`, name, job.spec, trigger))
 	}
 	awaitScaling(t, c, []string{"-n", ns}, func(got map[string]*report.Scaling) error {

@@ -101,7 +101,7 @@ func TestServeFromTheChart(t *testing.T) {
 		c.Apply(t, harness.KEDANamespace, fmt.Sprintf(
 			`{apiVersion: coordination.k8s.io/v1, kind: Lease, metadata: {name: operator.keda.sh}, spec: {leaseDurationSeconds: 15, renewTime: %q}}`,
 			time.Now().Add(-time.Hour).UTC().Format("2006-01-02T15:04:05.000000Z")))
-		if reply := scraper.Await(t, "/api/v1/gate", http.StatusServiceUnavailable); strings.Count(reply.Body, `"operator-down"`) != 1 {
+		if reply := scraper.Await(t, "/api/v1/gate", http.StatusServiceUnavailable, `"operator-down"`); strings.Count(reply.Body, `"operator-down"`) != 1 {
 			t.Errorf("got %s", reply.Body)
 		}
 		c.Delete(t, harness.KEDANamespace, "Lease.coordination.k8s.io", "operator.keda.sh")
